@@ -1,0 +1,1 @@
+"""Side-by-side comparisons with other packages: `python -m benchmarks --help`."""

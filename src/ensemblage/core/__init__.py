@@ -1,0 +1,1 @@
+"""What every model shares: tables, encodings, outcomes, folds, losses and the plan of fits."""

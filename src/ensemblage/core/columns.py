@@ -1,0 +1,116 @@
+"""One column of a user's frame as numbers: its kind, its levels and its values."""
+
+import datetime
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from ensemblage.core.checks import listed, warn
+from ensemblage.core.table import Column, Kind, natural_key
+
+MICROSECONDS_A_DAY = 86_400_000_000
+_KINDS_OF_OBJECTS: dict[str, Kind] = {
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty"], "number"),
+    **dict.fromkeys(["date", "datetime", "datetime64"], "date"),
+    "boolean": "boolean",
+}
+
+
+def label(value: Any) -> str:
+    """A level's text. `1`, `1.0` and `"1"` are one level."""
+    if isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer():
+        return str(int(value))  # type: ignore[call-overload]
+    return str(value)
+
+
+def _kind(series: pd.Series) -> Kind:
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return "ordinal" if dtype.ordered else "category"
+    if dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: column {series.name!r} is complex.")
+    if dtype.kind in "biufmM":
+        return "boolean" if dtype.kind == "b" else "date" if dtype.kind == "M" else "number"
+    return _KINDS_OF_OBJECTS.get(types.infer_dtype(series, skipna=True), "category")
+
+
+def _labelled(series: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each row's position among the column's labels (-1 if missing), and those labels."""
+    try:
+        codes, distinct = pd.factorize(series.array)
+    except TypeError:  # values that cannot be hashed, such as lists
+        codes, distinct = pd.factorize(series.map(str, na_action="ignore"))
+    return codes, [label(value) for value in distinct.tolist()]
+
+
+def _positions(codes: np.ndarray, labels: list[str], levels: tuple[str, ...]) -> np.ndarray:
+    index = {level: j for j, level in enumerate(levels)}
+    return np.array([*(index.get(text, np.nan) for text in labels), np.nan], float)[codes]
+
+
+def _days(series: pd.Series) -> np.ndarray:
+    moments = pd.to_datetime(series, utc=True, format="ISO8601").dt.tz_localize(None)
+    ticks = moments.to_numpy("datetime64[us]")
+    return np.where(np.isnat(ticks), np.nan, ticks.view(np.int64) / MICROSECONDS_A_DAY)
+
+
+def as_moment(days: float) -> datetime.datetime:
+    """The instant, in UTC, that a date column holds as `days`."""
+    elapsed = datetime.timedelta(microseconds=round(days * MICROSECONDS_A_DAY))
+    return datetime.datetime(1970, 1, 1) + elapsed
+
+
+def _numbers(series: pd.Series) -> np.ndarray:
+    if series.dtype.kind == "m":
+        series = series / pd.Timedelta(days=1)
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
+        return series.to_numpy()
+    return series.to_numpy(float, na_value=np.nan)
+
+
+def describe(name: str, series: pd.Series, trained: np.ndarray) -> tuple[Column, np.ndarray]:
+    """A training column's type and values. Its levels are those of the rows `trained`."""
+    kind = _kind(series)
+    if kind not in ("category", "ordinal"):
+        return Column(name, kind), _days(series) if kind == "date" else _numbers(series)
+    codes, labels = _labelled(series)
+    if kind == "ordinal":
+        levels = tuple(label(value) for value in series.cat.categories)
+    else:
+        present = np.flatnonzero(np.bincount(codes[trained] + 1)[1:])
+        levels = tuple(sorted({labels[j] for j in present}, key=natural_key))
+        if series.dtype == object and types.infer_dtype(series, skipna=True).startswith("mixed"):
+            words = [value for value in series.dropna() if not isinstance(value, Real)]
+            if 2 * len(words) < series.count():
+                warn(
+                    f"Column {name!r} mixes numbers with {listed(words, 2)}, so it is read as "
+                    "categories. Convert it with pandas.to_numeric if it holds numbers."
+                )
+    return Column(name, kind, levels), _positions(codes, labels, levels)
+
+
+def conform(column: Column, series: pd.Series) -> tuple[np.ndarray, dict[str, int]]:
+    """A new column's values as `column` holds them, and how often each unseen level occurs."""
+    if column.has_levels:
+        codes, labels = _labelled(series)
+        values = _positions(codes, labels, column.levels)
+        unseen = np.bincount(codes[np.isnan(values) & (codes >= 0)])
+        return values, {labels[j]: int(unseen[j]) for j in np.flatnonzero(unseen)}
+    kind = _kind(series)
+    is_date = column.kind == "date"
+    try:
+        if kind in ("category", "ordinal"):
+            return (_days if is_date else _numbers)(series.astype(object)), {}
+        if is_date == (kind == "date"):
+            return (_days if is_date else _numbers)(series), {}
+        if series.isna().all():
+            return np.full(len(series), np.nan), {}
+    except (ValueError, TypeError):
+        pass
+    raise ValueError(
+        f"Column {column.name!r} held {column.kind}s in training, but now holds "
+        f"{listed(series.dropna().unique(), 3)}. Convert it to {column.kind}s."
+    )

@@ -1,0 +1,128 @@
+"""The plan of fits: the distinct training sets that a run needs, and what came of each."""
+
+import hashlib
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from ensemblage.core.data import Data, balancing_weights
+from ensemblage.core.runner import run
+from ensemblage.core.table import Memo
+
+
+class Trainer(Protocol):
+    """One learner. A single fit of it may yield several entries."""
+
+    @property
+    def names(self) -> list[str]: ...
+
+    def train(self, data: Data) -> Sequence[Any]:
+        """One fitted model for each name, to be scored by `Outcome.held_out`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """What one entry gave on one training set: predictions, or the error that stopped it."""
+
+    seconds: float
+    prediction: np.ndarray | None = None
+    model: Any = None
+    error: str | None = None
+
+
+@dataclass(eq=False)
+class Fit:
+    """One training set, the rows that it must predict, and its entries' outputs once run."""
+
+    train: np.ndarray
+    test: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
+    keep: bool = False
+    outputs: dict[str, Output] = field(default_factory=dict)
+
+    def predictions(self, name: str, rows: np.ndarray) -> np.ndarray | None:
+        """An entry's predictions for some of the test rows, or None if it failed."""
+        prediction = self.outputs[name].prediction
+        return None if prediction is None else prediction[self.test.searchsorted(rows)]
+
+
+def checked(prediction: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A prediction, if it has the right shape and is finite."""
+    if prediction.shape != shape:
+        raise ValueError(f"it gave predictions of shape {prediction.shape} in place of {shape}")
+    if not np.isfinite(prediction).all():
+        raise ValueError("it predicted NaN or infinity")
+    return prediction
+
+
+def _describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def _train(data: Data, trainer: Trainer, fit: Fit, balance: bool, shared: Memo) -> list[Output]:
+    """Fit one learner on one training set. Whatever goes wrong costs only its own entries."""
+
+    def prepare() -> tuple[Data, Data]:
+        train = data.restrict(fit.train)
+        if balance:
+            train = train.with_weights(train.weights * balancing_weights(train.outcome, train.y))
+        return train, data.take(fit.test)
+
+    train, test = shared.get("rows", prepare)
+    started = time.perf_counter()
+    try:
+        models = trainer.train(train)
+    except Exception as error:
+        return [Output(0.0, error=_describe(error))] * len(trainer.names)
+    fit_seconds, outputs = (time.perf_counter() - started) / len(models), []
+    shape = (len(test), *data.outcome.shape)
+    for model in models:
+        started = time.perf_counter()
+        try:
+            prediction = data.outcome.held_out(model, test) if len(test) else np.empty(shape)
+            seconds = fit_seconds + time.perf_counter() - started
+            outputs.append(Output(seconds, checked(prediction, shape), model if fit.keep else None))
+        except Exception as error:
+            outputs.append(Output(fit_seconds, error=_describe(error)))
+    return outputs
+
+
+class Plan:
+    """A set of distinct fits. A plain fit, a nested one and a distributed one all run as one."""
+
+    def __init__(self, data: Data) -> None:
+        self.data = data
+        self._fits: dict[bytes, Fit] = {}
+
+    def add(self, train: np.ndarray, test: np.ndarray | None = None, *, keep: bool = False) -> Fit:
+        """Ask for a fit on `train` that predicts `test`; with `keep`, for its models too."""
+        train = self.data.trained_among(train)
+        fit = self._fits.setdefault(hashlib.sha256(train.tobytes()).digest(), Fit(train))
+        fit.test = fit.test if test is None else np.union1d(fit.test, test)
+        fit.keep |= keep
+        return fit
+
+    def run(
+        self,
+        trainers: Sequence[Trainer],
+        *,
+        balance: bool = False,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        """Fit every learner on every training set, with classes weighted alike if `balance`."""
+        fits = sorted(self._fits.values(), key=lambda fit: -len(fit.train))
+
+        def tasks() -> Iterator[tuple[Any, ...]]:
+            for fit in fits:
+                shared = Memo()  # freed, with its encodings, when this set's last task ends
+                for trainer in trainers:
+                    yield self.data, trainer, fit, balance, shared
+
+        total = len(fits) * len(trainers)
+        results = iter(run(_train, tasks(), total, n_jobs=n_jobs, title="Fitting", verbose=verbose))
+        for fit in fits:
+            for trainer in trainers:
+                fit.outputs.update(zip(trainer.names, next(results), strict=True))

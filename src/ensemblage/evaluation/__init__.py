@@ -1,0 +1,1 @@
+"""Outer cross-validation of any model, and what needs its result."""

@@ -1,0 +1,65 @@
+"""An evaluation in words and in print."""
+
+from typing import Any
+
+from ensemblage.core.checks import counted
+from ensemblage.core.text import figure, table_text
+from ensemblage.superlearner.library import DISCRETE, ENSEMBLE
+
+
+def design(result: Any) -> str:
+    """How the model was scored."""
+    kind = "Nested cross-validation" if result.name == ENSEMBLE else "Cross-validation"
+    kind = "Short stacking" if result.short_stacking else kind
+    groups = "" if result.n_groups is None else f" in {counted(result.n_groups, 'group')}"
+    folds = counted(len(result.fold_losses), "time-ordered fold" if result.time_ordered else "fold")
+    return f"{kind}: {counted(result.n_rows, 'row')}{groups}, {folds}"
+
+
+def verdict(result: Any) -> str:
+    """Whether stacking beat the discrete choice, or another model beat the mean."""
+    if result.name == ENSEMBLE and result.model.discrete:
+        return "The model is the discrete choice, so nothing was stacked."
+    subject, rival, row = (
+        ("Stacking", "choosing the single best learner", result.table.loc[DISCRETE])
+        if result.name == ENSEMBLE
+        else ("The model", "predicting the mean", result.table.loc["mean"])
+    )
+    low, high = row["difference_low"], row["difference_high"]
+    interval = (
+        f"by {figure(row['difference'], 3)} (95% interval {figure(low, 3)} to {figure(high, 3)})"
+    )
+    if low > 0:
+        return f"{subject} did better than {rival}: it lowered the loss {interval}."
+    if high < 0:
+        return (
+            f"{subject} did worse than {rival}: it raised the loss by "
+            f"{figure(-row['difference'], 3)} (95% interval {figure(-high, 3)} to {figure(-low, 3)})."
+        )
+    return (
+        f"{subject} was not clearly better or worse than {rival}: the 95% interval of the "
+        f"difference, {figure(low, 3)} to {figure(high, 3)}, spans 0."
+    )
+
+
+def result_text(result: Any) -> str:
+    """The summary, under the design and the loss, and over the verdict."""
+    origin = (
+        f"inferred from the {result.model.outcome_.kind} outcome"
+        if result.loss_inferred
+        else "as given"
+    )
+    lines = [
+        design(result),
+        f"Loss: {result.loss_label} ({origin})",
+        "",
+        table_text(result.table),
+        "",
+    ]
+    lines.append(verdict(result))
+    if result.short_stacking:
+        lines.append(
+            "The weights were chosen on these folds, which flatters the ensemble a little."
+        )
+    lines += [f"{name} failed: {error}" for name, error in result.errors.items()]
+    return "\n".join(lines)

@@ -1,0 +1,81 @@
+"""Out-of-fold predictions with their outcomes, and the tables of loss that they give."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ensemblage.core.losses import Loss
+from ensemblage.core.outcomes import Outcome
+from ensemblage.core.scheme import Fold, FoldScheme
+from ensemblage.core.table import Schema
+from ensemblage.core.uncertainty import weighted_mean
+from ensemblage.superlearner.level_one import by_row
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """All that an evaluation knows of single rows. A record is one test row of one fold."""
+
+    folds: list[Fold]
+    records: dict[str, np.ndarray]  # predictions by name, the evaluated model first; NaN if failed
+    outcome: Outcome
+    y: np.ndarray  # by row, as are the scheme's arrays
+    scheme: FoldScheme  # case weights only
+    schema: Schema  # with the levels of every row, trained on or not
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The row of each record."""
+        return np.concatenate([test for _, test in self.folds])
+
+    def predictions(self, name: str) -> np.ndarray:
+        """One model's predictions in row order: the mean over repeats, NaN if never held out."""
+        return by_row(self.records[name], self.rows, len(self.y))
+
+    def losses(self, loss: Loss, prediction: np.ndarray) -> np.ndarray:
+        """The loss of each record, and NaN for one without a weight or a prediction."""
+        rows = self.rows
+        is_predicted = ~np.isnan(prediction).reshape(len(rows), -1).any(axis=1)
+        scored = is_predicted & (self.scheme.weights[rows] > 0)
+        values = np.full(len(rows), np.nan)
+        values[scored] = loss.values(self.y[rows[scored]], prediction[scored], self.outcome.floor)
+        return values
+
+    def mean(self, values: np.ndarray) -> tuple[float, float, float, float]:
+        """The weighted mean of the records that have a value, its error and its interval."""
+        known = ~np.isnan(values)
+        return weighted_mean(values[known], self.rows[known], self.scheme)
+
+    def fold_means(self, values: np.ndarray) -> np.ndarray:
+        """The weighted mean of each fold's records, and NaN for a fold that has none."""
+        fold = np.repeat(np.arange(len(self.folds)), [len(test) for _, test in self.folds])
+        weights = self.scheme.weights[self.rows] * ~np.isnan(values)
+        totals, sizes = (
+            np.bincount(fold, weights * np.nan_to_num(values)),
+            np.bincount(fold, weights),
+        )
+        return totals / np.where(sizes > 0, sizes, np.nan)
+
+    def tables(self, loss: Loss) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The summary, best first and failures last, and the loss in each fold."""
+        losses = {name: self.losses(loss, prediction) for name, prediction in self.records.items()}
+        reference = next(iter(losses.values()))
+        fold_losses = pd.DataFrame({name: self.fold_means(v) for name, v in losses.items()})
+        pooled = np.array([self.mean(values) for values in losses.values()])
+        paired = np.array([self.mean(values - reference) for values in losses.values()])
+        summary = pd.DataFrame(
+            {
+                "loss": pooled[:, 0],
+                "fold_mean": fold_losses.mean(),
+                "sd": fold_losses.std(),
+                "se": pooled[:, 1],
+                "n_folds": fold_losses.count(),
+                "difference": paired[:, 0],
+                "difference_low": paired[:, 2],
+                "difference_high": paired[:, 3],
+                "failed": [np.isnan(prediction).any() for prediction in self.records.values()],
+            }
+        ).sort_values(["failed", "loss"], kind="stable")
+        summary = summary if summary["failed"].any() else summary.drop(columns="failed")
+        return summary.rename_axis("name"), fold_losses.rename_axis("fold")

@@ -1,0 +1,1 @@
+"""Pictures of plain tables. Nothing here knows an estimator."""

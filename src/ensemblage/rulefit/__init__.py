@@ -1,0 +1,1 @@
+"""RuleFit: rule generation, selection, the rule model and the tools that read it."""

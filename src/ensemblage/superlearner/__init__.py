@@ -1,0 +1,1 @@
+"""The Super Learner: its library, level-one data, meta-learners and estimators."""
