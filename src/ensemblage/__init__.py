@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ensemblage.evaluation.nested import evaluate as evaluate
     from ensemblage.evaluation.result import Evaluation as Evaluation
+    from ensemblage.rulefit.estimators import RuleFitClassifier as RuleFitClassifier
+    from ensemblage.rulefit.estimators import RuleFitRegressor as RuleFitRegressor
     from ensemblage.superlearner.estimators import SuperLearnerClassifier as SuperLearnerClassifier
     from ensemblage.superlearner.estimators import SuperLearnerRegressor as SuperLearnerRegressor
     from ensemblage.superlearner.learner import Learner as Learner
@@ -16,9 +18,21 @@ __version__ = "0.1.0"
 _HOMES = {
     "Evaluation": "evaluation.result",
     "Learner": "superlearner.learner",
+    "RuleFitClassifier": "rulefit.estimators",
+    "RuleFitRegressor": "rulefit.estimators",
     "SuperLearnerClassifier": "superlearner.estimators",
     "SuperLearnerRegressor": "superlearner.estimators",
+    "SuperLearnerDensity": "superlearner.density",
+    "SuperLearnerSurvival": "superlearner.survival",
+    "DensityLearner": "superlearner.density_learners",
+    "Screener": "superlearner.screening",
     "evaluate": "evaluation.nested",
+    "validate": "evaluation.validation",
+    "distill": "evaluation.distillation",
+    "read_data": "files.reading",
+    "save": "files.saving",
+    "load": "files.loading",
+    "write_report": "report.page",
 }
 __all__ = list(_HOMES)
 

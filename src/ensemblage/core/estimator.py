@@ -65,6 +65,19 @@ class Estimator(BaseEstimator):
         seed = base_seed(getattr(self, "random_state", 0))
         return inputs.read_data(X, y, self._read_outcome, seed, **metadata)
 
+    def _read_new(self, X: Any, y: Any, **metadata: Any) -> Data:
+        """Further rows with their outcomes, in this fitted model's columns, levels and classes."""
+        table = self._table(X)
+        return inputs.read_data(
+            table.source, y, self._read_known_outcome, self.seed_, table=table, **metadata
+        )
+
+    def _read_known_outcome(
+        self, y: Any, vector: inputs.Vector, weighted: np.ndarray
+    ) -> tuple[Outcome, np.ndarray]:
+        """As `_read_outcome`, but for the outcome that the model was fitted to."""
+        return self._read_outcome(y, vector, weighted)
+
     def _adopt(self, data: Data) -> None:
         """Remember what the training data looked like."""
         self.schema_, self.outcome_ = data.table.schema, data.outcome
@@ -189,6 +202,11 @@ class Classifier(ClassifierMixin, Estimator):
         self, y: Any, vector: inputs.Vector, weighted: np.ndarray
     ) -> tuple[Outcome, np.ndarray]:
         return inputs.read_classes(vector("y", y), weighted, type(self).__name__)
+
+    def _read_known_outcome(
+        self, y: Any, vector: inputs.Vector, weighted: np.ndarray
+    ) -> tuple[Outcome, np.ndarray]:
+        return self.outcome_, inputs.known_classes(vector("y", y), self.classes_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each class, in the order of `classes_`."""

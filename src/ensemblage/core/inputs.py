@@ -13,6 +13,7 @@ from ensemblage.core.frames import as_source, training_table
 from ensemblage.core.limits import MAX_CLASSES
 from ensemblage.core.outcomes import Count, Outcome, of_classes
 from ensemblage.core.scheme import FoldScheme
+from ensemblage.core.table import Table
 
 # Takes y as given, a function that reads one value a row, and the rows of positive weight.
 # Gives the outcome and y as floats, NaN where it is missing.
@@ -117,6 +118,16 @@ def class_codes(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return np.where(codes < 0, np.nan, codes)
 
 
+def known_classes(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The codes of labels that must all be among a fitted model's classes, or missing."""
+    codes = class_codes(y, classes)
+    if (strange := np.isnan(codes) & ~pd.isna(y)).any():
+        raise ValueError(
+            f"y holds {listed(pd.unique(y[strange]), 3)}, but the model's classes are {listed(classes)}."
+        )
+    return codes
+
+
 def read_exposure(source: Any, outcome: Outcome, exposure: Any, offset: Any) -> np.ndarray | None:
     """Each row's exposure, given as such or as its logarithm, the offset."""
     if exposure is None and offset is None:
@@ -169,13 +180,14 @@ def read_data(
     read_outcome: OutcomeReader,
     seed: int,
     *,
+    table: Table | None = None,
     sample_weight: Any = None,
     groups: Any = None,
     time_order: Any = None,
     exposure: Any = None,
     offset: Any = None,
 ) -> Data:
-    """Everything that a fit is given, as Data."""
+    """Everything that a fit is given, as Data. `table` is X, if a fitted model has read it."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     source = as_source(X)
@@ -192,7 +204,7 @@ def read_data(
         warn(f"y is missing in {counted(n_absent, 'row')}: not trained on, but still predicted.")
     scheme.weights[absent] = 0
     return Data(
-        training_table(source, trained),
+        training_table(source, trained) if table is None else table,
         outcome.on_rows(values[trained], scheme.weights[trained]),
         values,
         scheme,

@@ -163,7 +163,7 @@ class Classes(Outcome):
         """A prediction with a column for each class."""
         return np.column_stack([1 - prediction, prediction]) if prediction.ndim == 1 else prediction
 
-    def position(self, positive_class: Any = None) -> int:
+    def position(self, positive_class: Any = None, argument: str = "positive_class") -> int:
         """Where a class is in `classes`; by default the second."""
         if positive_class is None:
             return 1
@@ -172,7 +172,7 @@ class Classes(Outcome):
             if name == positive_class or texts[j] == str(positive_class):
                 return j
         raise ValueError(
-            f"positive_class={positive_class!r} is not a class. "
+            f"{argument} names {positive_class!r}, which is not a class. "
             + suggestion(positive_class, texts)
         )
 

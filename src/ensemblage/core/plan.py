@@ -118,11 +118,11 @@ class Plan:
         def tasks() -> Iterator[tuple[Any, ...]]:
             for fit in fits:
                 shared = Memo()  # freed, with its encodings, when this set's last task ends
-                for trainer in trainers:
+                for trainer in trainers[::-1]:  # libraries tend to list their slowest last
                     yield self.data, trainer, fit, balance, shared
 
         total = len(fits) * len(trainers)
         results = iter(run(_train, tasks(), total, n_jobs=n_jobs, title="Fitting", verbose=verbose))
         for fit in fits:
-            for trainer in trainers:
+            for trainer in trainers[::-1]:
                 fit.outputs.update(zip(trainer.names, next(results), strict=True))

@@ -64,10 +64,12 @@ def run(
     n_jobs: int | None,
     title: str,
     verbose: bool = False,
+    shared_memory: bool = False,
 ) -> list[T]:
     """`function(*task)` for each of `total` tasks. Inside a task, further runs are serial.
 
-    Workers are threads, unless `joblib.parallel_config` names another backend.
+    Workers are threads, unless `joblib.parallel_config` names another backend and the tasks
+    need no `shared_memory`.
     """
     if getattr(_inside, "task", False):
         return [function(*task) for task in tasks]
@@ -76,6 +78,12 @@ def run(
         if effective_n_jobs(n_jobs) == 1:
             results = (_run_one(function, *task) for task in tasks)
         else:
-            parallel = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)
+            parallel = Parallel(
+                n_jobs,
+                prefer="threads",
+                require="sharedmem" if shared_memory else None,
+                return_as="generator",
+                batch_size=1,
+            )
             results = parallel(delayed(_run_one)(function, *task) for task in tasks)
         return list(_with_progress(results, total, title, verbose))

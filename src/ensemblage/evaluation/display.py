@@ -29,6 +29,8 @@ def verdict(result: Any) -> str:
     interval = (
         f"by {figure(row['difference'], 3)} (95% interval {figure(low, 3)} to {figure(high, 3)})"
     )
+    if low == high == 0:
+        return f"{subject} came to the same as {rival}."
     if low > 0:
         return f"{subject} did better than {rival}: it lowered the loss {interval}."
     if high < 0:

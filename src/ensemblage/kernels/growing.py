@@ -9,6 +9,7 @@ from ensemblage.kernels.families import MULTINOMIAL, Response, clip, differentia
 from ensemblage.kernels.histograms import add_row, explained
 from ensemblage.kernels.random import below, mix
 from ensemblage.kernels.routing import add_trees, goes_right
+from ensemblage.kernels.simd import expect_short_loops
 from ensemblage.kernels.splitting import choose_split
 from ensemblage.kernels.tree_layout import (
     COLUMN,
@@ -84,6 +85,7 @@ def _partition(
     codes: np.ndarray, link: np.ndarray, level_sets: np.ndarray, rows: np.ndarray, spare: np.ndarray
 ) -> int:
     """Put the rows that go left first, each side in its old order, and return their number."""
+    expect_short_loops()
     column, cut = np.uint32(link[COLUMN]), link[CUT]
     n_left = n_right = np.uint64(0)
     for i in range(len(rows)):
@@ -111,6 +113,7 @@ def _grow_tree(
     n_sets: int,
 ) -> tuple[int, int, int]:
     """Grow a tree from the root in `scratch`. Returns its nodes, all level sets, and its depth."""
+    expect_short_loops()
     n_targets, spans, totals, waiting = (
         values.shape[1],
         scratch.spans,

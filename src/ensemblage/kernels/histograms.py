@@ -2,12 +2,17 @@
 
 import numpy as np
 
+from ensemblage.kernels.binning import MISSING
 from ensemblage.kernels.compiler import helper, inlined
-from ensemblage.kernels.simd import add_four, lowest_bit, move_four, pack_word
-from ensemblage.kernels.tree_layout import COUNT, SQUARES, SUMS, WEIGHT, Growth
-
-# Gains this close are a tie, which the earlier candidate wins whatever the rounding.
-TIE = 1 + 1e-11
+from ensemblage.kernels.simd import (
+    add_four,
+    bits_of_float,
+    count_bits,
+    expect_short_loops,
+    lowest_bit,
+    pack_word,
+)
+from ensemblage.kernels.tree_layout import BATCH, COUNT, SQUARES, SUMS, WEIGHT, Growth
 
 
 @inlined
@@ -37,101 +42,143 @@ def fill(
     occupied: np.ndarray,
 ) -> None:
     """Add `rows` to one histogram for each of `columns`."""
+    n_columns, last = len(columns), len(columns) - 1
+    chosen = columns[0], columns[min(1, last)], columns[min(2, last)], columns[last]
     for i in range(len(rows)):
-        row = rows[i]
-        for slot in range(len(columns)):
-            code = codes[row, columns[slot]]
-            add_row(histograms[slot, code], statistics[row])
-            occupied[slot, code] = 1
+        line, row = codes[rows[i]], statistics[rows[i]]
+        for slot in range(BATCH):  # a fixed count, so that it is unrolled
+            if slot < n_columns:
+                code = line[chosen[slot]]
+                add_four(histograms[slot, code], row, 0)
+                occupied[slot, code] = 1
+    for block in range(1, statistics.shape[1] >> 2):
+        for slot in range(n_columns):
+            for i in range(len(rows)):
+                add_four(histograms[slot, codes[rows[i], chosen[slot]]], statistics[rows[i]], block)
 
 
 @inlined
-def pack(histogram: np.ndarray, occupied: np.ndarray, packed: np.ndarray, bins: np.ndarray) -> int:
-    """Move the occupied bins to the front of `packed`, in order, and return their number."""
-    n_bins = np.uint64(0)
+def list_bins(occupied: np.ndarray, bins: np.ndarray) -> int:
+    """Write the occupied bins to `bins` in order, clear the flags, and return their number."""
+    n_bins = 0
     for word in range(4):
         mask = pack_word(occupied, word)
-        while mask:
-            code = np.uint8(64 * word + lowest_bit(mask))
-            mask &= mask - np.uint64(1)
-            move_four(packed[n_bins], histogram[code], 0)
-            for block in range(1, packed.shape[1] >> 2):
-                move_four(packed[n_bins], histogram[code], block)
-            bins[n_bins] = code
-            n_bins += np.uint64(1)
-    for position in range(256):
-        occupied[position] = 0
-    return np.int64(n_bins)  # type: ignore[return-value]
+        place = np.uint64(n_bins)
+        n_bins += count_bits(mask)
+        while True:  # eight at a time, needed or not, spares most mispredicted exits
+            for _ in range(8):
+                bins[place] = 64 * word + lowest_bit(mask)
+                mask &= mask - np.uint64(1)
+                place += np.uint64(1)
+            if not mask:
+                break
+    for code in range(256):
+        occupied[code] = 0
+    return n_bins
 
 
-@helper
+@inlined
 def sort_levels(
-    packed: np.ndarray, bins: np.ndarray, total: np.ndarray, n_targets: int, keys: np.ndarray
+    histogram: np.ndarray, bins: np.ndarray, total: np.ndarray, n_targets: int, keys: np.ndarray
 ) -> None:
     """Order levels by their mean residual, for the target on which they differ most.
 
     For one target, the best set of levels is then a run from the start (Fisher, 1958).
     """
+    expect_short_loops()
     target, widest = SUMS, -1.0
     for k in range(SUMS, SUMS + n_targets if n_targets > 1 else SUMS):
         spread = -total[k] * total[k] / total[WEIGHT]
-        for i in range(len(packed)):
-            spread += packed[i, k] * packed[i, k] / packed[i, WEIGHT]
+        for i in range(len(bins)):
+            spread += histogram[bins[i], k] ** 2 / histogram[bins[i], WEIGHT]
         if spread > widest:
             target, widest = k, spread
-    for i in range(len(packed)):
-        key, code, j = packed[i, target] / packed[i, WEIGHT], bins[i], i
-        while j > 0 and keys[j - 1] > key:
-            keys[j], bins[j] = keys[j - 1], bins[j - 1]
-            for c in range(packed.shape[1]):
-                packed[j, c], packed[j - 1, c] = packed[j - 1, c], packed[j, c]
-            j -= 1
-        keys[j], bins[j] = key, code
+    means, unsorted = keys[0], keys[1]
+    for i in range(len(bins)):
+        means[i], unsorted[i] = histogram[bins[i], target] / histogram[bins[i], WEIGHT], bins[i]
+    for i in range(len(bins)):  # counting the smaller ones takes no branch, as a sort would
+        mean, rank = means[i], 0
+        for j in range((len(bins) + 7) & ~7):
+            rank += (j < len(bins)) & ((means[j] < mean) | ((means[j] == mean) & (j < i)))
+        bins[np.uint64(rank)] = unsorted[i]
+
+
+@inlined
+def accumulate(histogram: np.ndarray, bins: np.ndarray, n_targets: int, sums: np.ndarray) -> None:
+    """Write running totals over `bins` to `sums` (width, bins), and empty the histogram."""
+    expect_short_loops()
+    count = weight = squares = residual = 0.0
+    for i in range(len(bins)):
+        cell = histogram[bins[i]]
+        count, weight = count + cell[COUNT], weight + cell[WEIGHT]
+        squares, residual = squares + cell[SQUARES], residual + cell[SUMS]
+        cell[COUNT] = cell[WEIGHT] = cell[SQUARES] = cell[SUMS] = 0.0
+        sums[COUNT, i], sums[WEIGHT, i] = count, weight
+        sums[SQUARES, i], sums[SUMS, i] = squares, residual
+    for k in range(SUMS + 1, SUMS + n_targets):
+        residual = 0.0
+        for i in range(len(bins)):
+            residual += histogram[bins[i], k]
+            histogram[bins[i], k], sums[k, i] = 0.0, residual
+
+
+@inlined
+def last_bin(sums: np.ndarray, statistic: int, size: int, wanted: bool) -> float:
+    """One statistic of the last of `size` bins, or 0 unless it is `wanted`."""
+    return sums[statistic, size - 1] - sums[statistic, size - 2] if wanted else 0.0
 
 
 @inlined
 def scan(
-    packed: np.ndarray,
+    sums: np.ndarray,
+    size: int,
+    last_goes_left: bool,
     first: int,
     stop: int,
-    left: np.ndarray,
-    total: np.ndarray,
     n_targets: int,
     growth: Growth,
-) -> tuple[float, int]:
-    """The most that a cut after one of bins `first` to `stop - 1` explains, and that bin.
+    further: np.ndarray,
+) -> int:
+    """The best cut after one of bins `first` to `stop - 1`, or 0 if none is allowed.
 
-    `left` holds the statistics of whatever goes left besides, and is spoiled.
+    The result is the sum of squares explained, as bits, with 255 minus the bin in the lowest of
+    them. One integer maximum then finds both, without a branch, and near ties go to the first.
+    `further` (2, bins) is scratch for the squares of targets past the first, and otherwise zero.
     """
-    count, weight, residual = left[COUNT], left[WEIGHT], left[SUMS]
-    all_count, all_weight, all_residual = total[COUNT], total[WEIGHT], total[SUMS]
-    best, position = -1.0, -1
-    for i in range(stop):
-        count += packed[i, COUNT]
-        weight += packed[i, WEIGHT]
-        residual += packed[i, SUMS]
-        on_left, on_right = residual * residual, (all_residual - residual) ** 2
-        for k in range(SUMS + 1, SUMS + n_targets):
-            left[k] += packed[i, k]
-            on_left += left[k] * left[k]
-            on_right += (total[k] - left[k]) ** 2
+    expect_short_loops()
+    for k in range(SUMS + 1, SUMS + n_targets):
+        extra, whole = last_bin(sums, k, size, last_goes_left), sums[k, size - 1]
+        for i in range(stop):
+            left, right = sums[k, i] + extra, whole - sums[k, i] - extra
+            further[0, i] = left * left + (further[0, i] if k > SUMS + 1 else 0.0)
+            further[1, i] = right * right + (further[1, i] if k > SUMS + 1 else 0.0)
+    counts, weights, residuals = sums[COUNT], sums[WEIGHT], sums[SUMS]
+    all_count, all_weight, all_residual = counts[size - 1], weights[size - 1], residuals[size - 1]
+    extra_count = last_bin(sums, COUNT, size, last_goes_left)
+    extra_weight = last_bin(sums, WEIGHT, size, last_goes_left)
+    extra_residual = last_bin(sums, SUMS, size, last_goes_left)
+    best = 0
+    for i in range((stop + 7) & ~7):  # whole vectors; the surplus is not allowed
+        count, weight = counts[i] + extra_count, weights[i] + extra_weight
+        left = residuals[i] + extra_residual
+        right = all_residual - left
         near, far = weight + growth.ridge, all_weight - weight + growth.ridge
-        allowed = (
-            (i >= first)
-            & (min(count, all_count - count) >= growth.min_leaf)
-            & (min(weight, all_weight - weight) >= growth.min_leaf_weight)
+        score = (left * left + further[0, i]) * far + (right * right + further[1, i]) * near
+        allowed = (i >= first) & (i < stop)
+        allowed &= (count >= growth.min_leaf) & (all_count - count >= growth.min_leaf)
+        allowed &= (weight >= growth.min_leaf_weight) & (
+            all_weight - weight >= growth.min_leaf_weight
         )
-        score = (on_left * far + on_right * near) / (near * far) if allowed else -1.0
-        position = i if score > best * TIE and allowed else position
-        best = score if score > best else best
-    return best, position
+        tagged = ((bits_of_float(score / (near * far)) + 0x8000) & ~0xFFFF) | (255 - i)
+        best = max(best, tagged * allowed)
+    return best
 
 
 @helper
 def association(
-    packed: np.ndarray,
+    histogram: np.ndarray,
+    bins: np.ndarray,
     is_nominal: bool,
-    has_missing: bool,
     total: np.ndarray,
     n_targets: int,
     min_level: float,
@@ -145,16 +192,17 @@ def association(
     between, n_groups, seen = 0.0, 0, 0.0
     for c in range(len(group)):
         group[c] = 0.0
-    for i in range(len(packed)):
-        if is_nominal and packed[i, COUNT] >= min_level:
-            between += explained(packed[i], n_targets, 0.0)
+    for i in range(len(bins)):
+        cell = histogram[bins[i]]
+        if is_nominal and cell[COUNT] >= min_level:
+            between += explained(cell, n_targets, 0.0)
             n_groups += 1
         else:
-            add_row(group, packed[i])
-        seen += packed[i, COUNT]
-        is_last = i == len(packed) - 1 or (has_missing and not is_nominal and i == len(packed) - 2)
+            add_row(group, cell)
+        seen += cell[COUNT]
+        is_last = i == len(bins) - 1
         is_full = min(group[COUNT], total[COUNT] - seen) >= min_level and (
-            len(packed) <= 4 or 4 * seen >= (n_groups + 1) * total[COUNT]
+            len(bins) <= 4 or 4 * seen >= (n_groups + 1) * total[COUNT] or bins[i + 1] == MISSING
         )
         if group[COUNT] > 0 and (is_last or (is_full and not is_nominal)):
             between += explained(group, n_targets, 0.0)

@@ -61,10 +61,28 @@ def _sum_lanes(builder: Any, vector: Any, add: Any) -> Any:
     return builder.extract_element(vector, _LANE(0))
 
 
+@_instruction(types.void)
+def expect_short_loops(builder: Any) -> None:
+    """Keep the compiler from unrolling this function's loops, as each remainder is mispredicted."""
+    builder.function.attributes.add("optsize")
+
+
 @_instruction(types.int64)
 def lowest_bit(builder: Any, word: Any) -> Any:
-    """The position of the lowest set bit of a non-zero word."""
-    return builder.cttz(word, _BIT(1))
+    """The position of a word's lowest set bit, or 64 if it has none."""
+    return builder.cttz(word, _BIT(0))
+
+
+@_instruction(types.int64)
+def count_bits(builder: Any, word: Any) -> Any:
+    """The number of set bits in a word."""
+    return builder.ctpop(word)
+
+
+@_instruction(types.int64)
+def bits_of_float(builder: Any, value: Any) -> Any:
+    """The 64 bits of a float64. For floats of positive sign, they sort as the floats do."""
+    return builder.bitcast(value, _WORD)
 
 
 @_instruction(types.float64)
@@ -86,14 +104,6 @@ def add_four(builder: Any, target: Any, source: Any, block: Any) -> None:
     """Add the `block`-th four floats of `source` to those of `target`."""
     total = builder.fadd(*(_load(builder, data, _FOUR_FLOATS, block) for data in (target, source)))
     builder.store(total, _at(builder, target, _FOUR_FLOATS, block), align=1)
-
-
-@_instruction(types.void)
-def move_four(builder: Any, target: Any, source: Any, block: Any) -> None:
-    """Copy the `block`-th four floats of `source` to `target`, and leave zeros behind."""
-    moved = _load(builder, source, _FOUR_FLOATS, block)
-    builder.store(moved, _at(builder, target, _FOUR_FLOATS, block), align=1)
-    builder.store(_FOUR_FLOATS(None), _at(builder, source, _FOUR_FLOATS, block), align=1)
 
 
 @_instruction(types.float64)

@@ -5,17 +5,18 @@ import numpy as np
 from ensemblage.kernels.binning import MISSING
 from ensemblage.kernels.compiler import inlined
 from ensemblage.kernels.histograms import (
-    TIE,
-    add_row,
+    accumulate,
+    last_bin,
     association,
     explained,
     fill,
     normal_score,
-    pack,
+    list_bins,
     scan,
     sort_levels,
 )
 from ensemblage.kernels.random import below
+from ensemblage.kernels.simd import expect_short_loops, float_from_bits
 from ensemblage.kernels.tree_layout import (
     BATCH,
     COLUMN,
@@ -27,11 +28,14 @@ from ensemblage.kernels.tree_layout import (
     SQUARES,
     START,
     STOP,
+    SUMS,
     UNBIASED,
     WEIGHT,
     Growth,
     Scratch,
 )
+
+_TIE = 1 + 1e-9  # gains this close are a tie, which the earlier column wins whatever the rounding
 
 
 @inlined
@@ -41,33 +45,6 @@ def _is_on_path(column: int, node: int, links: np.ndarray, spans: np.ndarray) ->
         if links[node, COLUMN] == column:
             return True
     return False
-
-
-@inlined
-def _best_cut(
-    packed: np.ndarray,
-    free_missing: bool,
-    draw: int,
-    total: np.ndarray,
-    n_targets: int,
-    growth: Growth,
-    left: np.ndarray,
-) -> tuple[float, int, bool]:
-    """What the best cut of `packed` explains, its last left bin, and if the final bin goes left.
-
-    With `free_missing` the final bin holds missing values, which may join either side.
-    A `draw` of 0 or more is the only cut to try.
-    """
-    best, position, missing_left = -1.0, -1, False
-    for side in range(1 + free_missing):
-        for c in range(len(left)):
-            left[c] = packed[len(packed) - 1, c] if side else 0.0
-        stop = len(packed) - 1 - side
-        stop = stop if draw < 0 else min(stop, draw + 1)
-        score, last = scan(packed, draw, stop, left, total, n_targets, growth)
-        if last >= 0 and score > best * TIE:
-            best, position, missing_left = score, last, side == 1
-    return best, position, missing_left
 
 
 @inlined
@@ -107,6 +84,7 @@ def choose_split(
     level_set: np.ndarray,
 ) -> float:
     """Write a node's best split to its links, and return the gain, or 0 if there is none."""
+    expect_short_loops()
     total, sides, seed = scratch.totals[node], scratch.sides[node], scratch.seeds[node]
     rows = scratch.rows[0, scratch.spans[node, START] : scratch.spans[node, STOP]]
     columns, swaps, n_tried = scratch.columns[0], scratch.columns[1], growth.columns_tried
@@ -124,36 +102,45 @@ def choose_split(
         if slot == 0:
             batch = columns[tried : min(tried + BATCH, n_tried)]
             fill(codes, rows, batch, scratch.statistics, scratch.histograms, scratch.occupied)
-        bins = scratch.bins[current]
-        size = pack(scratch.histograms[slot], scratch.occupied[slot], scratch.packed[current], bins)
+        histogram, sums, is_nominal = (
+            scratch.histograms[slot],
+            scratch.sums[current],
+            nominal[column],
+        )
+        size = list_bins(scratch.occupied[slot], scratch.bins[current])
+        bins, statistic, freedom = scratch.bins[current, :size], 0.0, 0
+        if growth.split == UNBIASED:
+            statistic, freedom = association(
+                histogram, bins, is_nominal, total, n_targets, growth.min_level, scratch.group
+            )
+        if is_nominal and size > 2:
+            sort_levels(histogram, bins, total, n_targets, scratch.keys)
+        accumulate(histogram, bins, n_targets, sums)
         if size < 2:
             continue
-        packed, is_nominal = scratch.packed[current, :size], nominal[column]
-        has_missing, spare = bins[size - 1] == MISSING, scratch.running
-        if is_nominal:
-            sort_levels(packed, bins, total, n_targets, scratch.keys)
-        draw = below(seed, 2 + n_tried + tried, size - 1) if growth.split == RANDOM else -1
-        score, position, missing_left = _best_cut(
-            packed, has_missing and not is_nominal, draw, total, n_targets, growth, spare
-        )
-        gain = score - unsplit
+
+        first, stop = 0, size - 1
+        if growth.split == RANDOM:
+            first = int(below(seed, 2 + n_tried + tried, size - 1))
+            stop = first + 1
+        found, missing_left = 0, False
+        for side in range(1 + (size > 2 and not is_nominal and bins[size - 1] == MISSING)):
+            last = min(stop, size - 1 - side)  # missing values are the last bin, and may go left
+            cut = scan(sums, size, side == 1, first, last, n_targets, growth, scratch.further)
+            found, missing_left = max(found, cut), side == 1 and cut > found
+        gain = float_from_bits(found & ~0xFFFF) - unsplit
         if is_nominal and growth.split != UNBIASED:
             gain -= growth.level_penalty * (size - 2) * noise
-        if position < 0 or gain <= 1e-12 * total[SQUARES]:
-            continue
         is_repeat = growth.repeat_bonus != 1 and _is_on_path(column, node, links, scratch.spans)
         bonus = growth.repeat_bonus if is_repeat else 1.0
         merit = gain * bonus
         if growth.split == UNBIASED:
-            statistic, freedom = association(
-                packed, is_nominal, has_missing, total, n_targets, growth.min_level, spare
-            )
-            if freedom < 1 or normal_score(statistic, freedom) < growth.critical_z:
-                continue
-            merit = normal_score(statistic * bonus, freedom)
-        if merit > best_merit * TIE:
+            is_significant = freedom > 0 and normal_score(statistic, freedom) > growth.critical_z
+            merit = normal_score(statistic * bonus, freedom) if is_significant else 0.0
+        if (merit > best_merit * _TIE) & (gain > 1e-10 * total[SQUARES]) & (found > 0):
             best_merit, best_gain, best_column, best_size = merit, gain * bonus, column, size
-            best_position, best_missing_left, current = position, missing_left, 1 - current
+            best_position, best_missing_left = 255 - (found & 255), missing_left
+            current = 1 - current
 
     # Undoing the draw makes a node's columns depend on its seed alone, so that a deep tree,
     # cut back, is the very tree that stricter limits would have grown.
@@ -162,11 +149,10 @@ def choose_split(
     if best_column < 0:
         return 0.0
 
-    for c in range(sides.shape[1]):
-        sides[0, c] = sides[1, c] = 0.0
-    for i in range(best_size):
-        is_right = (i > best_position) & ~(best_missing_left & (i == best_size - 1))
-        add_row(sides[np.uint64(is_right)], scratch.packed[1 - current, i])
+    sums = scratch.sums[1 - current]
+    for c in range(SUMS + n_targets):
+        sides[0, c] = sums[c, best_position] + last_bin(sums, c, best_size, best_missing_left)
+        sides[1, c] = sums[c, best_size - 1] - sides[0, c]
     links[node, COLUMN] = best_column
     links[node, CUT] = _describe(
         scratch.bins[1 - current, :best_size],

@@ -55,10 +55,11 @@ class Scratch(NamedTuple):
     statistics: np.ndarray  # (n, width)
     histograms: np.ndarray  # (BATCH, 256, width), all zero between uses
     occupied: np.ndarray  # (BATCH, 256) uint8, likewise
-    packed: np.ndarray  # (2, 256, width): the occupied bins of this column and of the best one
-    bins: np.ndarray  # (2, 256) uint8: which bins those are
-    running: np.ndarray  # (width,)
-    keys: np.ndarray  # (256,)
+    sums: np.ndarray  # (2, width, bins): running totals over this column's bins, and the best one's
+    bins: np.ndarray  # (2, bins) uint8: which bins those are
+    further: np.ndarray  # (2, bins)
+    group: np.ndarray  # (width,)
+    keys: np.ndarray  # (2, bins)
     columns: np.ndarray  # (2, p) uint32: a permutation, and the swaps that made it
     totals: np.ndarray  # (nodes, width)
     sides: np.ndarray  # (nodes, 2, width): the totals that a node's split would give its children
@@ -86,10 +87,11 @@ def allocate_scratch(n_rows: int, nominal: np.ndarray, n_targets: int, max_nodes
         statistics=aligned_zeros(n_rows, width),
         histograms=aligned_zeros(BATCH, 256, width),
         occupied=np.zeros((BATCH, 256), np.uint8),
-        packed=aligned_zeros(2, 256, width),
-        bins=np.zeros((2, 256), np.uint8),
-        running=np.zeros(width),
-        keys=np.zeros(256),
+        sums=aligned_zeros(2, width, 264),
+        bins=np.zeros((2, 272), np.uint8),
+        further=aligned_zeros(2, 264),
+        group=np.zeros(width),
+        keys=aligned_zeros(2, 264),
         columns=np.tile(np.arange(len(nominal), dtype=np.uint32), (2, 1)),
         totals=aligned_zeros(max_nodes, width),
         sides=aligned_zeros(max_nodes, 2, width),

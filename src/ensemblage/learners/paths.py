@@ -6,7 +6,7 @@ import numpy as np
 
 from ensemblage.kernels import path as solver
 from ensemblage.kernels.descent import GUESS, LASSO, RIDGE, SLOPE, quadratic_path
-from ensemblage.kernels.families import Response
+from ensemblage.kernels.families import HUBER, Response
 from ensemblage.kernels.gram import MAX_PLANES
 from ensemblage.kernels.terms import BLOCK, Terms, products
 from ensemblage.kernels.tree_layout import aligned_zeros
@@ -105,7 +105,7 @@ class NewtonPath:
 
     def largest_penalty(self) -> float:
         lasso = self._state.factors[0]
-        if not lasso.all():  # fit the unpenalised terms first
+        if not lasso.all() or self.response.family == HUBER:  # fit what is unpenalised first
             self.follow(np.array([1e100]), 0, 1, 1e-12)
         pulls = np.abs(self._state.gradients[:, lasso > 0]) / lasso[lasso > 0]
         return float(pulls.max(initial=0))
@@ -130,6 +130,20 @@ class NewtonPath:
             if step < goal:
                 self._make_room()
         return solutions, scores
+
+    def allow(self, factors: np.ndarray, allowed: np.ndarray) -> None:
+        """From now on use these factors, and hold every term at zero that is not `allowed`."""
+        state = self._state
+        state.factors[:] = factors
+        state.factors[0, ~allowed] = np.inf
+        members = state.order[:, : state.tables.shape[2]]
+        for row, own in zip((LASSO, RIDGE), state.factors, strict=True):
+            state.tables[:, row, : members.shape[1]] = own[members]
+
+    @property
+    def gradients(self) -> np.ndarray:
+        """Minus the loss's derivative in each coefficient, (K, terms)."""
+        return self._state.gradients
 
     def _make_room(self) -> None:
         old = self._state

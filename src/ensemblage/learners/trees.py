@@ -89,7 +89,8 @@ class Grower:
             codes, nominal = np.zeros((len(codes), 1), np.uint8), np.zeros(1, bool)
         most = min(sampling.n_drawn, 2 ** min(growth.max_depth, 30))
         self._max_leaves = np.minimum(max_leaves, most).astype(np.int64)
-        self._problem = codes, nominal, response, sampling, growth, self._max_leaves
+        self.response = response
+        self._table, self._options = (codes, nominal), (sampling, growth, self._max_leaves)
         self._room, n_targets = 2 * int(self._max_leaves.max()), len(response.scores)
         self._scratch = allocate_scratch(response.n_fitted, nominal, n_targets, self._room)
         self._at_once = max(1, _WORK_AT_ONCE // (response.n_fitted * (growth.columns_tried + 4)))
@@ -107,7 +108,14 @@ class Grower:
         while self.n_trees < n_trees:
             stop = min(n_trees, self.n_trees + self._at_once)
             self.n_trees, self._n_sets = grow_trees(
-                *self._problem, self.n_trees, stop, self._n_sets, self._scratch, self._nodes
+                *self._table,
+                self.response,
+                *self._options,
+                self.n_trees,
+                stop,
+                self._n_sets,
+                self._scratch,
+                self._nodes,
             )
             if self.n_trees < stop:
                 factor = 1.03 * n_trees / self.n_trees

@@ -29,6 +29,10 @@ class SuperLearnerRegressor(SuperLearner, Regressor):
     loss : str or function, optional
         "squared_error" (the default), "absolute_error", "poisson" for counts or "log_loss" for
         fractions; or a function of `(y, prediction)` that gives one value a row.
+    formula : str, optional
+        The formula of every entry that has none of its own; see `Learner`.
+    keep : list of columns, optional
+        Columns, such as a treatment, that no entry screens out and no built-in learner penalises.
     n_jobs : int, optional
         Fits to run at once; -1 uses every core. It never changes the result.
     random_state : int, optional

@@ -6,9 +6,12 @@ from sklearn.base import BaseEstimator, clone
 
 from ensemblage import learners
 from ensemblage.core.checks import suggestion
+from ensemblage.rulefit.estimators import RuleFitClassifier, RuleFitRegressor
 
 # Learners by name: those of `ensemblage.learners`, and those that are built on them.
-BUILT_IN: dict[str, tuple[type, type]] = dict(learners.BY_NAME)
+BUILT_IN: dict[str, tuple[type, type]] = learners.BY_NAME | {
+    "rulefit": (RuleFitRegressor, RuleFitClassifier)
+}
 
 
 def built_in(name: str) -> tuple[type, type]:

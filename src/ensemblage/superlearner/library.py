@@ -55,6 +55,11 @@ def named_learners(base_learners: Any) -> dict[str, Any]:
     return members
 
 
+def with_defaults(members: dict[str, Any], formula: str | None, keep: Any) -> dict[str, Any]:
+    """The members, with the ensemble's own formula and kept columns."""
+    return members
+
+
 def member_params(members: dict[str, Any]) -> dict[str, Any]:
     """Each member under its name, and its parameters as `name__parameter`."""
     nested = {

@@ -19,7 +19,12 @@ from ensemblage.core.table import Table
 from ensemblage.superlearner import display
 from ensemblage.superlearner.entries import make_trainers
 from ensemblage.superlearner.level_one import LevelOne, Request, by_row
-from ensemblage.superlearner.library import member_params, named_learners, with_params
+from ensemblage.superlearner.library import (
+    member_params,
+    named_learners,
+    with_defaults,
+    with_params,
+)
 from ensemblage.superlearner.meta import check_meta_learner, choose_best, fit_meta_learner
 
 
@@ -42,6 +47,8 @@ class SuperLearner(Estimator):
         expand_search_spaces: bool = True,
         ifw: bool = False,
         loss: Any = None,
+        formula: str | None = None,
+        keep: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
@@ -53,6 +60,8 @@ class SuperLearner(Estimator):
         self.expand_search_spaces = expand_search_spaces
         self.ifw = ifw
         self.loss = loss
+        self.formula = formula
+        self.keep = keep
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -95,7 +104,8 @@ class SuperLearner(Estimator):
             raise ValueError("ifw=True weighs classes, so it needs a classifier.")
         check_meta_learner(self.meta_learner, data.outcome)
         loss, expand = data.outcome.loss(self.loss), self.expand_search_spaces
-        return [*make_trainers(self._library(), data, loss, expand=expand, weighted=self.ifw)]
+        members = with_defaults(self._library(), formula=self.formula, keep=self.keep)
+        return [*make_trainers(members, data, loss, expand=expand, weighted=self.ifw)]
 
     def _fit_input(self, X: Any, y: Any, **metadata: Any) -> Self:
         self._fit(self._read(X, y, **metadata))  # rows without an outcome stay, to be predicted
@@ -241,6 +251,15 @@ class SuperLearner(Estimator):
         from ensemblage.plots.stack import plot_entries
 
         return plot_entries(self.summary(), self.loss_label_, ax=ax)
+
+    def partial_dependence(self, X: Any, features: Any, **options: Any) -> Any:
+        """The mean prediction over the rows of `X`, as one column or two are set to each value.
+
+        The options, the table and the plot are those of `RuleFitRegressor.partial_dependence`.
+        """
+        from ensemblage.superlearner.dependence import partial_dependence
+
+        return partial_dependence(self, X, features, **options)
 
     def __str__(self) -> str:
         return display.fitted(self) if hasattr(self, "weights_") else display.unfitted(self)

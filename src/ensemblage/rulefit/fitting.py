@@ -1,0 +1,229 @@
+"""RuleFit's method, and the fitted model as a table."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from ensemblage.core.checks import check_number, suggestion
+from ensemblage.core.data import Data
+from ensemblage.core.frames import new_table
+from ensemblage.core.outcomes import Binary, Classes, Count, Fraction
+from ensemblage.core.runner import one_thread, run
+from ensemblage.core.table import Table
+from ensemblage.learners.paths import NO_ROWS
+from ensemblage.rulefit import display
+from ensemblage.rulefit.candidates import Candidates, Pricing
+from ensemblage.rulefit.main_effects import main_effects
+from ensemblage.rulefit.model import RuleModel
+from ensemblage.rulefit.pruning import Ladder
+from ensemblage.rulefit.selection import Selection, Selector
+from ensemblage.rulefit.settings import Settings
+from ensemblage.rulefit.validation import tuning_folds, tuning_score
+from ensemblage.rulefit.wording import term_texts
+
+
+class RuleFit(Settings):
+    """Fits a rule model for any outcome. The public estimators add the tools that read it."""
+
+    _nested_parameters = frozenset({"max_terms"})
+
+    def _candidates(self, data: Data) -> Candidates:
+        schema = data.table.schema
+        keep = schema.resolve([] if self.keep is None else self.keep, "keep")
+        effects = main_effects(data.table, self._term_kinds(), self.clip, keep)
+        pricing = Pricing(self.l1_ratio, self.length_penalty, self.linear_scale, keep)
+        return Candidates(data, effects, self._generator(), pricing, self._is_huber(), self.seed_)
+
+    def _is_huber(self) -> bool:
+        return getattr(self, "loss", None) == "huber"
+
+    def _fit(self, data: Data) -> None:
+        schema = data.table.schema
+        self._sign()  # an unknown positive class is an error before the work, not after
+        if self.exclude is not None:
+            left_out = schema.resolve(self.exclude, "exclude")
+            data = data.with_table(
+                data.table.select(name for name in schema.names if name not in left_out)
+            )
+        is_tuned = self.alpha is None or self.selection == "adaptive"
+        folds = tuning_folds(data, self.cv, self.n_repeats, self.holdout_share) if is_tuned else []
+        held_out = np.concatenate([NO_ROWS, *(test for _, test in folds)])
+        scoring = "absolute_error" if self.scoring is None and self._is_huber() else self.scoring
+        score = tuning_score(data, held_out, scoring, getattr(self, "costs", None))
+
+        with one_thread():
+            candidates, tasks = self._candidates(data), [(np.arange(len(data)), NO_ROWS), *folds]
+            made = run(
+                candidates.problem,
+                tasks,
+                len(tasks),
+                n_jobs=self.n_jobs,
+                title="Growing rules",
+                shared_memory=True,
+            )
+            rules, selector = (
+                made[0][1],
+                Selector(self.selection, self.alpha, self._standard_errors(), score, self.n_jobs),
+            )
+            found = selector.select([problem for problem, _ in made])
+            del made  # the candidates' bits are most of the memory
+
+            problem, solution = found.problem, found.solutions[found.step]
+            chosen = np.flatnonzero(solution[:, :-1].any(axis=0))
+            terms = candidates.describe(rules, problem.numbers[chosen])
+            factors, penalty = problem.factors[:, chosen], found.refit_penalty
+            self._set_ladder(
+                Ladder.fit(data, terms, factors, penalty, problem.delta, solution[:, [*chosen, -1]])
+            )
+        self.alpha_, self.path_, self.scoring_label_ = (
+            float(found.penalties[found.step]),
+            _path_table(found),
+            score.label,
+        )
+
+    def _sign(self) -> int:
+        """-1 if the model shows the log odds of the first of two classes."""
+        outcome = self.outcome_
+        position = (
+            outcome.position(getattr(self, "positive_class", None))
+            if isinstance(outcome, Classes)
+            else 1
+        )
+        return -1 if isinstance(outcome, Binary) and position == 0 else 1
+
+    def _set_ladder(self, ladder: Ladder) -> Self:
+        self.sign_ = self._sign()
+        self.ladder_ = ladder if self.sign_ > 0 else ladder.flipped()
+        self.model_ = self.ladder_.model(self.max_terms)
+        return self
+
+    def _fit_many(self, data: Data, settings: list[dict[str, Any]]) -> list[Self]:
+        whole = self._with(max_terms=None)._fit_data(data)
+        return [
+            whole._with(**own, model_=whole.ladder_.model(own["max_terms"])) for own in settings
+        ]
+
+    def _fitted(self) -> RuleModel:
+        check_is_fitted(self)
+        return self.model_
+
+    def _table(self, X: Any) -> Table:
+        """Only the columns that the model uses are read, or needed."""
+        return new_table(X, self._fitted().schema, type(self).__name__)
+
+    def _predict(self, table: Table) -> np.ndarray:
+        return self.outcome_.from_scores(self.sign_ * self.model_.scores(table))
+
+    @property
+    def score_names_(self) -> list[str]:
+        """What each of the model's sums is, in words."""
+        outcome = self.outcome_
+        if isinstance(outcome, Binary):
+            return [f"log odds of {outcome.classes[int(self.sign_ > 0)]}"]
+        if isinstance(outcome, Classes):
+            return [f"score of {name}" for name in outcome.classes]
+        return [
+            "log rate"
+            if isinstance(outcome, Count)
+            else "log odds"
+            if isinstance(outcome, Fraction)
+            else "prediction"
+        ]
+
+    @property
+    def intercept_(self) -> Any:
+        """The constant of the model's sum; one for each class if there are three or more."""
+        intercepts = self._fitted().intercepts
+        return intercepts.copy() if len(intercepts) > 1 else float(intercepts[0])
+
+    def rules(self) -> pd.DataFrame:
+        """The model as a table, most important first, without the intercept.
+
+        The columns are `term`, `kind`, `coefficient`, `support` (the share of training rows that a
+        rule covers), `importance` and `n_conditions`. With three classes or more there is a row for
+        each class that uses a term, and a column `class`.
+        """
+        model = self._fitted()
+        return display.rules_table(model, self.classes_ if self.outcome_.shape else None)
+
+    def term_matrix(self, X: Any) -> pd.DataFrame:
+        """The value of each term in each row, with the columns in the order of `rules()`."""
+        model, table = self._fitted(), self._table(X)
+        frame = pd.DataFrame(
+            model.term_matrix(table).T, getattr(table.source, "index", None), term_texts(model)
+        )
+        return frame[self.rules()["term"].unique()]
+
+    def path(self, *, plot: bool = False, ax: Any = None) -> Any:
+        """Held-out loss along the path of models, simplest first.
+
+        Returns
+        -------
+        DataFrame with `alpha`, `n_terms`, `loss`, the `se` of the lowest loss, and `chosen`; or,
+        with `plot=True` or `ax`, the Axes of its picture. The losses chose the penalty, so the
+        lowest flatters the model: `evaluate` scores it.
+        """
+        check_is_fitted(self)
+        table = pd.DataFrame(self.path_)
+        if not plot and ax is None:
+            return table
+        from ensemblage.plots.path import plot_path
+
+        return plot_path(table, self.scoring_label_, ax=ax)
+
+    def prune(self, max_terms: int) -> Self:
+        """A fitted copy with at most `max_terms` terms. It needs no data.
+
+        The terms least needed are gone, and the others have the coefficients that they get without
+        them. It is the model that fitting with this `max_terms` gives.
+        """
+        check_is_fitted(self)
+        check_number("max_terms", max_terms, 1, whole=True)
+        max_terms = min(max_terms, self.max_terms or max_terms)
+        return self._with(max_terms=max_terms, model_=self.ladder_.model(max_terms))
+
+    def drop(self, terms: Any, X: Any, y: Any, sample_weight: Any = None, **exposure: Any) -> Self:
+        """A fitted copy without some terms, whose other coefficients are refitted on `X` and `y`.
+
+        Parameters
+        ----------
+        terms : str, int or list of those
+            Terms as `rules()` gives them, or their positions in it.
+        X, y, sample_weight
+            As for `fit`. So are `exposure` and `offset`, for counts.
+        """
+        model, listed = self._fitted(), self.rules()["term"].tolist()
+        gone = set()
+        for term in [terms] if isinstance(terms, str | int | np.integer) else terms:
+            is_position = isinstance(term, int | np.integer) and 0 <= term < len(listed)
+            if not is_position and term not in listed:
+                raise ValueError(
+                    f"{term!r} is not a term of this model. " + suggestion(term, listed)
+                )
+            gone.add(listed[term] if is_position else term)
+        kept = [j for j, text in enumerate(term_texts(model)) if text not in gone]
+        data = self._read_new(X, y, sample_weight=sample_weight, **exposure).trainable().as_rates()
+        rest = tuple(model.terms[j] for j in kept)
+        ladder = Ladder.fit(
+            data, rest, model.factors[:, kept], self.ladder_.penalty, self.ladder_.delta
+        )
+        ladder = replace(ladder, whole=replace(ladder.whole, fills=model.fills))
+        return self._with()._set_ladder(ladder)
+
+    def __str__(self) -> str:
+        return display.model_text(self) if hasattr(self, "model_") else repr(self)
+
+
+def _path_table(found: Selection) -> dict[str, np.ndarray]:
+    steps = np.arange(len(found.penalties))
+    best = np.nan_to_num(found.losses, nan=np.inf).argmin()
+    return {
+        "alpha": found.penalties,
+        "n_terms": found.solutions[:, :, :-1].any(axis=1).sum(axis=1),
+        "loss": found.losses,
+        "se": np.where(steps == best, found.standard_error, np.nan),
+        "chosen": steps == found.step,
+    }

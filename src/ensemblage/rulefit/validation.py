@@ -1,0 +1,91 @@
+"""The held-out rows that tune a rule model, and the score that they are judged by."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ensemblage.core.checks import suggestion
+from ensemblage.core.data import Data
+from ensemblage.core.folds import own_folds
+from ensemblage.core.losses import Loss
+from ensemblage.core.outcomes import Binary, Classes
+from ensemblage.core.scheme import Fold
+from ensemblage.rulefit.generation import K, effective_size
+
+_PARTS = 20  # a hold-out is so many twentieths of the rows
+_ENOUGH_HELD_OUT = 4000  # effective rows
+K.update(small=300)
+
+
+def _hold_out(data: Data, share: float, repeat: int) -> Fold:
+    folds = own_folds(data, _PARTS, repeat)
+    trains, tests = zip(*folds[-max(1, round(share * len(folds))) :], strict=True)
+    in_all = reduce(lambda a, b: a[np.isin(a, b, kind="table")], trains)
+    return in_all, np.sort(np.concatenate(tests))
+
+
+def tuning_folds(data: Data, cv: Any, n_repeats: Any, holdout_share: float) -> list[Fold]:
+    """Folds or hold-outs, more of them the smaller the effective sample."""
+    size = effective_size(data.outcome, data.y, data.weights)
+    if n_repeats == "auto" and cv == "holdout":
+        n_repeats = max(1, round(min(20, 5200 / size - 2)))  # Friedman's count
+    elif n_repeats == "auto":
+        n_repeats = 2 if cv == "auto" and size < K["small"] else 1
+    repeats = range(n_repeats if data.scheme.times is None else 1)
+    if cv == "holdout":
+        return [_hold_out(data, holdout_share, repeat) for repeat in repeats]
+    needed = int(np.ceil(5 * _ENOUGH_HELD_OUT / size)) if cv == "auto" else cv
+    return [
+        fold for r in repeats for fold in own_folds(data, 5 if cv == "auto" else cv, r)[-needed:]
+    ]
+
+
+def class_costs(outcome: Classes, costs: Any) -> np.ndarray:
+    """The cost of missing each class, from a mapping by label or a sequence in class order."""
+    values = np.ones(len(outcome.classes))
+    if isinstance(costs, Mapping):
+        for label, cost in costs.items():
+            values[outcome.position(label, "costs")] = cost
+    elif costs is not None:
+        values = np.asarray(costs, float)
+    if values.shape != outcome.classes.shape or not (np.isfinite(values) & (values > 0)).all():
+        raise ValueError(f"costs must give a positive number for each class, not {costs!r}.")
+    return values
+
+
+def _misranked(y: np.ndarray, score: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each row, the share of the other class that is on its wrong side. The mean is 1 - AUC."""
+    ranks = np.unique(score, return_inverse=True)[1]
+    events, others = np.bincount(ranks, weights * y), np.bincount(ranks, weights * (1 - y))
+    below = [(part.cumsum() - part / 2) / (part.sum() or 1) for part in (events, others)]
+    return np.where(y == 1, 1 - below[1][ranks], below[0][ranks])
+
+
+def tuning_score(data: Data, rows: np.ndarray, scoring: Any, costs: Any) -> Loss:
+    """The loss that `scoring` names, for predictions of `rows` laid one step after another."""
+    outcome, weights = data.outcome, data.weights[rows]
+    if scoring == "auc" and isinstance(outcome, Binary):
+
+        def by_step(y: np.ndarray, prediction: np.ndarray, _floor: float) -> np.ndarray:
+            steps = prediction.reshape(-1, len(rows))
+            return np.concatenate([_misranked(y[: len(rows)], step, weights) for step in steps])
+
+        return Loss("auc", "1 - AUC", by_step)
+    if scoring == "misclassification" and isinstance(outcome, Classes):
+        prices = class_costs(outcome, costs)
+
+        def costly(y: np.ndarray, prediction: np.ndarray, _floor: float) -> np.ndarray:
+            return (y != (outcome.probabilities(prediction) * prices).argmax(axis=1)) * prices[
+                y.astype(int)
+            ]
+
+        return Loss(scoring, "misclassification cost", costly)
+    known = [loss.name for loss in outcome.losses] + ["auc"] * isinstance(outcome, Binary)
+    if isinstance(scoring, str) and scoring not in known:
+        raise ValueError(
+            f"scoring={scoring!r} does not suit a {outcome.kind} outcome. "
+            + suggestion(scoring, known)
+        )
+    return outcome.loss(scoring)

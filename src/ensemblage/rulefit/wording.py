@@ -1,0 +1,129 @@
+"""Terms in words, in the columns' own names, levels and units. No rule is ever read back from these."""
+
+import re
+
+import numpy as np
+
+from ensemblage.core.columns import as_moment
+from ensemblage.core.table import Column
+from ensemblage.rulefit.model import RuleModel
+from ensemblage.rulefit.terms import Condition, Line, Term
+
+_PLAIN = re.compile(r"[\w.+\-/%]+( [\w.+\-/%]+)*")
+_KEYWORDS = {"and", "or", "not", "is", "in", "missing"}
+
+
+def quoted(text: str, mark: str) -> str:
+    """A name or level as it is, unless it could be mistaken for part of the rule."""
+    if _PLAIN.fullmatch(text) and _KEYWORDS.isdisjoint(text.split()):
+        return text
+    printable = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return mark + printable.replace(mark, 2 * mark) + mark
+
+
+def value_text(column: Column, value: float) -> str:
+    """One of a column's values, exactly."""
+    if column.has_levels:
+        return quoted(column.levels[int(value)], '"')
+    if column.kind == "date":
+        return as_moment(value).isoformat(" ").removesuffix(" 00:00:00")
+    if column.kind == "boolean":
+        return "true" if value > 0.5 else "false"
+    return repr(float(value)).removesuffix(".0")
+
+
+def _levels_text(name: str, column: Column, levels: tuple[int, ...]) -> str:
+    """The levels that are in, or those that are out if they are fewer."""
+    others = sorted(set(range(len(column.levels))) - set(levels))
+    negation, shown = ("not ", others) if len(others) < len(levels) else ("", list(levels))
+    texts = [value_text(column, level) for level in shown]
+    return (
+        f"{name} is {negation}{texts[0]}"
+        if len(texts) == 1
+        else f"{name} {negation}in {{{', '.join(texts)}}}"
+    )
+
+
+def _range_text(name: str, column: Column, low: float, high: float) -> str:
+    if column.kind == "boolean":
+        return f"{name} is {'true' if low > 0 else 'false'}"
+    above, below = ">", "<"
+    if column.kind == "ordinal":
+        above, below, low = ">=", "<=", np.floor(low) + 1
+    if np.isinf(low):
+        return f"{name} <= {value_text(column, high)}"
+    if np.isinf(high):
+        return f"{name} {above} {value_text(column, low)}"
+    if column.kind == "ordinal" and low == np.floor(high):
+        return f"{name} is {value_text(column, low)}"
+    return f"{value_text(column, low)} {below} {name} <= {value_text(column, high)}"
+
+
+def condition_text(condition: Condition, column: Column, says_missing: bool) -> str:
+    """`age > 50 or missing`. A column that was complete has its fill stated once, elsewhere."""
+    name, levels = quoted(column.name, "`"), condition.levels
+    if condition.only_missing:
+        return f"{name} is missing"
+    is_unbounded = np.isinf(condition.low) and np.isinf(condition.high)
+    if is_unbounded if levels is None else len(levels) == len(column.levels):
+        return f"{name} is not missing"
+    text = (
+        _range_text(name, column, condition.low, condition.high)
+        if levels is None
+        else _levels_text(name, column, levels)
+    )
+    return f"{text} or missing" if condition.missing and says_missing else text
+
+
+def _line_text(line: Line, column: Column, says_missing: bool) -> str:
+    name = quoted(column.name, "`")
+    low, high, origin = (value_text(column, value) for value in (line.low, line.high, line.origin))
+    fill = f", missing as {value_text(column, line.fill)}" if says_missing else ""
+    if column.kind == "date":
+        days = (
+            f"days from {origin} to {name}"
+            if line.direction > 0
+            else f"days from {name} to {origin}"
+        )
+        return f"{days} [{low} to {high}{fill}]"
+    if line.kind == "linear":
+        return f"{name} [{low} to {high}{fill}]"
+    if line.direction < 0:
+        return f"max(0, {origin} - {name}) [down to {low}{fill}]"
+    shift = f"+ {origin[1:]}" if line.origin < 0 else f"- {origin}"
+    return f"max(0, {name} {shift}) [up to {high}{fill}]"
+
+
+def term_parts(term: Term, model: RuleModel) -> list[str]:
+    """A rule's conditions in words, or a line as a single part."""
+    columns = {column.name: column for column in model.schema.columns}
+    if isinstance(term, Line):
+        return [_line_text(term, columns[term.column], term.column not in model.fills)]
+    return [
+        condition_text(c, columns[c.column], c.column not in model.fills) for c in term.conditions
+    ]
+
+
+def term_texts(model: RuleModel) -> list[str]:
+    """Each of a model's terms in words."""
+    texts = []
+    for term in model.terms:
+        parts = term_parts(term, model)
+        several = len(parts) > 1
+        texts.append(
+            " and ".join(
+                f"({part})" if several and part.endswith(" or missing") else part for part in parts
+            )
+        )
+    return texts
+
+
+def fill_texts(model: RuleModel) -> list[str]:
+    """What a missing value counts as, in each column that had none in training."""
+    texts = []
+    for column in model.schema.columns:
+        if (fill := model.fills.get(column.name)) is not None:
+            if column.kind == "ordinal":
+                fill = np.floor(fill)
+            texts.append(f"{quoted(column.name, '`')} = {value_text(column, fill)}")
+    return texts
