@@ -1,7 +1,9 @@
 """The built-in learners. Each is a scikit-learn estimator in its own right."""
 
+from ensemblage.learners.boosting import BoostingClassifier, BoostingRegressor
 from ensemblage.learners.cart import CARTClassifier, CARTRegressor
 from ensemblage.learners.forest import ForestClassifier, ForestRegressor
+from ensemblage.learners.gam import GAMClassifier, GAMRegressor
 from ensemblage.learners.glm import GLMClassifier, GLMRegressor
 from ensemblage.learners.glmnet import GLMNetClassifier, GLMNetRegressor
 from ensemblage.learners.mean import MeanClassifier, MeanRegressor
@@ -13,4 +15,6 @@ BY_NAME: dict[str, tuple[type, type]] = {
     "glmnet": (GLMNetRegressor, GLMNetClassifier),
     "cart": (CARTRegressor, CARTClassifier),
     "forest": (ForestRegressor, ForestClassifier),
+    "gam": (GAMRegressor, GAMClassifier),
+    "boosting": (BoostingRegressor, BoostingClassifier),
 }

@@ -7,12 +7,10 @@ from ensemblage.core.data import Data
 from ensemblage.core.estimator import Classifier, parameters
 from ensemblage.core.outcomes import Classes
 from ensemblage.kernels.growing import Sampling
-from ensemblage.kernels.tree_layout import BEST, RANDOM, Growth
+from ensemblage.kernels.tree_layout import Growth
 from ensemblage.learners.averaging import AveragedTrees
 from ensemblage.learners.response import FamilyRegressor
-from ensemblage.learners.trees import check_max_features, count_columns, growth, sampling
-
-_SPLITTERS = {"best": BEST, "random": RANDOM}
+from ensemblage.learners.trees import SPLITTERS, check_max_features, count_columns, growth, sampling
 
 
 @parameters
@@ -34,7 +32,7 @@ class _Forest(AveragedTrees):
         check_number("n_estimators", self.n_estimators, 1, whole=True)
         check_max_features(self.max_features)
         check_number("max_samples", self.max_samples, 0, 1, above=True)
-        check_choice("splitter", self.splitter, _SPLITTERS)
+        check_choice("splitter", self.splitter, SPLITTERS)
 
     def _n_trees(self) -> int:
         return self.n_estimators
@@ -48,7 +46,7 @@ class _Forest(AveragedTrees):
         n_drawn = max(1, round(self.max_samples * len(data)))
         return sampling(n_drawn, self.seed_, replace=self.bootstrap), growth(
             count_columns(self.max_features, len(data.table.schema.columns)),
-            split=_SPLITTERS[self.splitter],
+            split=SPLITTERS[self.splitter],
             max_depth=self.max_depth,
             min_split=self.min_samples_split_,
             min_leaf=self.min_samples_leaf,

@@ -11,9 +11,10 @@ from ensemblage.core.checks import check_number
 from ensemblage.kernels.families import Response
 from ensemblage.kernels.growing import Sampling, grow_trees
 from ensemblage.kernels.routing import add_trees
-from ensemblage.kernels.tree_layout import BEST, LANES, Growth, Nodes, allocate_scratch
+from ensemblage.kernels.tree_layout import BEST, LANES, RANDOM, Growth, Nodes, allocate_scratch
 
 UNLIMITED = 2**30
+SPLITTERS = {"best": BEST, "random": RANDOM}
 _WORK_AT_ONCE = 20_000_000  # cells of the table for each call, so that Ctrl-C is soon heard
 
 # A split on L levels gains about 2 / pi noise variances a level from chance alone.

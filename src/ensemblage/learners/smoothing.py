@@ -1,0 +1,114 @@
+"""A ridge for each group of terms, tuned by the marginal likelihood (Fellner and Schall's update)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ensemblage.core.scheme import Fold
+from ensemblage.kernels.families import GAUSSIAN, Response, differentiate
+from ensemblage.learners.newton import weighted_gram
+
+_ITERATIONS = 12
+_POOLING = 0.3  # degrees of freedom that each group borrows from the others of its kind
+_MULTIPLIERS = 4.0 ** np.arange(8)
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Which terms share a penalty. The last term is the intercept, and is in none."""
+
+    members: np.ndarray  # (terms - 1,): each term's group
+    kinds: np.ndarray  # (groups,): groups of one kind are alike a priori
+    free: np.ndarray  # (groups,) bool: never penalised
+
+
+def _inverse(matrix: np.ndarray) -> np.ndarray:
+    """The inverse of a positive definite matrix."""
+    factor, failed = lapack.dpotrf(matrix, lower=True)
+    if failed:
+        return np.linalg.pinv(matrix, hermitian=True)
+    lower = lapack.dpotri(factor, lower=True)[0]
+    return lower + np.tril(lower, -1).T
+
+
+def _updated(groups: Groups, squares: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
+    """Each group's prior variance, from its terms' squared coefficients and degrees of freedom."""
+    n_groups = len(groups.kinds)
+    own = [np.bincount(groups.members, v, n_groups) * ~groups.free for v in (squares, freedoms)]
+    typical = np.bincount(groups.kinds, own[0]) / (np.bincount(groups.kinds, own[1]) + 1e-9)
+    return (own[0] + _POOLING * typical[groups.kinds]) / (own[1] + _POOLING)
+
+
+def _best_multiplier(
+    basis: np.ndarray, response: Response, penalties: np.ndarray, folds: list[Fold]
+) -> float:
+    """How much more to penalise, by cross-validating the quadratic approximation at the fit.
+
+    The marginal likelihood takes rows as independent, so on clustered rows it smooths too little.
+    """
+    weights = response.curvatures[0]
+    working = response.scores[0] + response.residuals[0] / weights
+    errors = np.zeros(len(_MULTIPLIERS))
+    for train, test in folds:
+        gram = weighted_gram(basis[:, train], weights[train])
+        pull = basis[:, train] @ (weights * working)[train]
+        for j, multiplier in enumerate(_MULTIPLIERS):
+            solution = np.linalg.solve(gram + np.diag(multiplier * penalties), pull)
+            errors[j] += weights[test] @ np.square(working[test] - solution @ basis[:, test])
+    return float(_MULTIPLIERS[errors.argmin()])
+
+
+class _Fit:
+    """Penalised Newton steps for one target."""
+
+    def __init__(self, basis: np.ndarray, response: Response) -> None:
+        self._basis, self._response = basis, response
+        self.solution = np.append(np.zeros(len(basis) - 1), response.scores[0, 0])
+        self._gram = weighted_gram(basis, response.curvatures[0])
+
+    def step(self, penalties: np.ndarray, refresh: bool) -> np.ndarray:
+        """Take one step, and return the degrees of freedom of each term."""
+        basis, response = self._basis, self._response
+        if refresh and response.family != GAUSSIAN:
+            self._gram = weighted_gram(basis, response.curvatures[0])
+        inverse = _inverse(self._gram + np.diag(penalties))
+        step = inverse @ (basis @ response.residuals[0] - penalties * self.solution)
+        shift = step @ basis
+        share = 1.0 if response.family == GAUSSIAN else 5 / max(5, np.abs(shift).max())
+        self.solution += share * step
+        response.scores[0] += share * shift
+        differentiate(response)
+        return (1 - penalties * inverse.diagonal()).clip(0)
+
+
+def fit_smoothly(
+    basis: np.ndarray, response: Response, groups: Groups, has_dispersion: bool, folds: list[Fold]
+) -> np.ndarray:
+    """Coefficients for `basis` (terms, n), whose last term is 1. The weights sum to the sample size."""
+    size, information = response.weights.sum(), response.curvatures[0].sum()
+    fit, n_terms = _Fit(basis, response), len(basis)
+    least = 1e-8 * information
+
+    def by_term(ridges: np.ndarray) -> np.ndarray:
+        ridges = np.where(groups.free, 0, ridges).clip(least, 1e8 * information)
+        return np.append(ridges[groups.members], least)
+
+    penalties = by_term(np.full(len(groups.kinds), information * min(1, n_terms / size) / 3))
+    for iteration in range(_ITERATIONS):
+        freedoms, dispersion = fit.step(penalties, refresh=iteration % 2 == 1), 1.0
+        if has_dispersion:
+            pearson = (np.square(response.residuals[0]) / response.curvatures[0]).sum()
+            dispersion = pearson / max(1.0, size - freedoms.sum())
+        variances = _updated(groups, np.square(fit.solution[:-1]), freedoms[:-1])
+        penalties = by_term(dispersion / np.maximum(variances, 1e-200))
+    if folds:
+        penalties[:-1] *= np.where(
+            groups.free[groups.members], 1, _best_multiplier(basis, response, penalties, folds)
+        )
+    for _ in range(1 if response.family == GAUSSIAN else 20):
+        before = fit.solution.copy()
+        fit.step(penalties, refresh=True)
+        if np.abs(fit.solution - before).max() < 1e-2:
+            break
+    return fit.solution
