@@ -1,6 +1,8 @@
 """Turns the library's learners into trainers, each of which yields one entry or several."""
 
+import copy
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,19 +17,26 @@ from ensemblage.core.folds import own_folds
 from ensemblage.core.losses import Loss
 from ensemblage.core.outcomes import Classes, Outcome
 from ensemblage.core.seeds import derive
-from ensemblage.learners import MeanClassifier
 from ensemblage.superlearner.foreign import (
     Adapted,
-    AdaptedClassifier,
-    AdaptedRegressor,
+    adapt,
     classifies_rows,
     weight_argument,
 )
-from ensemblage.superlearner.learner import Learner, as_learner, built_in
+from ensemblage.superlearner.learner import (
+    Learner,
+    as_learner,
+    built_in_for,
+    identity,
+    parameters_of,
+)
 from ensemblage.superlearner.library import RESERVED, unused_name
 from ensemblage.superlearner.members import Member, with_present_classes
+from ensemblage.superlearner.screening import Screener
+from ensemblage.superlearner.views import View
 
 _TUNING_FOLDS = 5
+_VIEW_OPTIONS = ("columns", "formula", "screen", "keep")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,22 +47,31 @@ class SharedFit:
     learner_name: str  # before expansion; it seeds the fit
     prototype: Estimator
     settings: list[dict[str, Any]]
-    columns: list[str] | None
+    view: View
+    siblings: list[str]  # all of the learner's entries, in the order of its grid
 
     def train(self, data: Data) -> list[Member]:
         narrow, present = with_present_classes(data)
-        if self.columns is not None:
-            narrow = narrow.with_table(narrow.table.select(self.columns))
-        model = self.prototype._with()
+        if present is not None and len(present) == 1:
+            return self._means(narrow, data, present)
+        seen = self.view.fit(narrow)
+        if not seen.table.schema.columns and seen.columns is not None:
+            return self._means(narrow, data, present)
+        narrow, model = narrow.with_table(seen.table), self.prototype._with()
+        if hasattr(model, "keep") and self.view.keep:
+            model = model._with(keep=seen.keep)
         if getattr(model, "random_state", 0) is None:
             model = model._with(random_state=derive(data.seed, self.learner_name))
-        if present is not None and len(present) == 1:
-            models = [MeanClassifier()._fit_data(narrow)] * len(self.names)
-        elif self.settings == [{}]:
+        if self.settings == [{}]:
             models = [model._fit_data(narrow)]
         else:
             models = model._fit_many(narrow, self.settings)
-        return [Member(fitted, data.outcome, self.columns, present) for fitted in models]
+        return [Member(m, data.outcome, seen.columns, present, seen.formula) for m in models]
+
+    def _means(self, narrow: Data, data: Data, present: np.ndarray | None) -> list[Member]:
+        """With a single class, or without a column, every learner is the mean."""
+        model = built_in_for("mean", narrow.outcome)._fit_data(narrow)
+        return [Member(model, data.outcome, None, present)] * len(self.names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +108,7 @@ def estimator_for(name: str, learner: Learner, outcome: Outcome) -> Any:
     """The unfitted estimator that a Learner means for this outcome, with its `params` set."""
     given, has_classes = learner.learner, isinstance(outcome, Classes)
     if isinstance(given, str):
-        kind = built_in(given)[has_classes]
-        given = kind() if has_classes else kind(loss=outcome.loss().name)
+        given = built_in_for(given, outcome)
     if isinstance(given, type) or not (hasattr(given, "fit") and hasattr(given, "get_params")):
         raise ValueError(
             f"Learner {name!r} must be a built-in name or an estimator instance, not {given!r}."
@@ -130,39 +147,53 @@ def _changed(name: str, estimator: Any, setting: dict[str, Any]) -> Any:
 
 def as_ours(estimator: Any, outcome: Outcome, encode: bool = True) -> Estimator:
     """One of our estimators as it is, and another package's in its adapter."""
-    if isinstance(estimator, Estimator):
-        return estimator
-    if isinstance(outcome, Classes):
-        return AdaptedClassifier(estimator=estimator, encode=encode)
-    return AdaptedRegressor(estimator=estimator, encode=encode, loss=outcome.loss().name)
+    return estimator if isinstance(estimator, Estimator) else adapt(estimator, outcome, encode)
+
+
+def _combinations(name: str, grid: Any) -> list[dict[str, Any]]:
+    try:
+        return list(ParameterGrid(grid or {}))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"The grid of learner {name!r} must hold lists. {error}") from None
 
 
 def _shared_fits(name: str, learner: Learner, data: Data, taken: set[str]) -> list[SharedFit]:
     """A learner's search space, gathered into as few fits as the learner allows."""
     estimator = estimator_for(name, learner, data.outcome)
-    schema = data.table.schema
-    columns = (
-        None if learner.columns is None else schema.resolve(learner.columns, f"Learner {name!r}")
-    )
     nested: frozenset[str] = getattr(estimator, "_nested_parameters", frozenset())
     groups: dict[Any, list[tuple[str, dict[str, Any]]]] = defaultdict(list)
-    names: set[str] = set()
-    for number, setting in enumerate(ParameterGrid(learner.grid or {})):
+    names: list[str] = []
+    for number, setting in enumerate(_combinations(name, learner.grid)):
         shown = ", ".join(f"{key}={' '.join(str(value).split())}" for key, value in setting.items())
-        entry = unused_name(f"{name}({shown})", names | taken) if setting else name
-        names.add(entry)
-        _changed(name, estimator, setting)  # a wrong value is an error now, not after long work
-        fixed = repr([(key, value) for key, value in setting.items() if key not in nested])
-        groups[fixed if nested else number].append((entry, setting))
-    fits = []
+        names.append(unused_name(f"{name}({shown})", {*names, *taken}) if setting else name)
+        fixed = identity([(key, value) for key, value in setting.items() if key not in nested])
+        groups[fixed if nested else number].append((names[-1], setting))
+    fits, views, own = [], {}, parameters_of(estimator)
     for entries in groups.values():
-        fixed_setting = {key: value for key, value in entries[0][1].items() if key not in nested}
-        prototype = as_ours(_changed(name, estimator, fixed_setting), data.outcome, learner.encode)
-        settings = [
-            {key: setting[key] for key in setting.keys() & nested} for _, setting in entries
-        ]
-        fits.append(SharedFit([entry for entry, _ in entries], name, prototype, settings, columns))
+        fixed = {key: value for key, value in entries[0][1].items() if key not in nested}
+        options = {
+            key: fixed.pop(key)
+            for key in fixed.keys() - own.keys()
+            if key.partition("__")[0] in _VIEW_OPTIONS
+        }
+        prototype = as_ours(_changed(name, estimator, fixed), data.outcome, learner.encode)
+        settings = [{key: given[key] for key in given.keys() & nested} for _, given in entries]
+        for setting in filter(None, settings):
+            _changed(name, prototype, setting)  # a wrong value is an error now, not after long work
+        own_keep = getattr(prototype, "keep", None)
+        if (key := identity([sorted(options.items()), own_keep])) not in views:
+            varied = copy.copy(learner).set_params(**options)._under(None, learner.keep)
+            views[key] = View.of(name, varied, own_keep, data)
+        fits.append(
+            SharedFit([entry for entry, _ in entries], name, prototype, settings, views[key], names)
+        )
     return fits
+
+
+def entry_names(trainers: Iterable[Any]) -> list[str]:
+    """The entries in library order, and in grid order however a grid is gathered into fits."""
+    names = (name for trainer in trainers for name in getattr(trainer, "siblings", trainer.names))
+    return list(dict.fromkeys(names))
 
 
 def make_trainers(
@@ -176,9 +207,11 @@ def make_trainers(
         taken.update(entry for fit in fits for entry in fit.names)
         is_tuned = not expand and (len(fits) > 1 or len(fits[0].names) > 1)
         trainers += [TunedFit([name], fits, loss)] if is_tuned else fits
-        prototype = fits[0].prototype
+        prototype, screener = fits[0].prototype, fits[0].view.screener
         if isinstance(prototype, Adapted) and not weight_argument(prototype.estimator):
             unweighted.append(name)
+        elif not isinstance(screener, Screener | None) and not weight_argument(screener):
+            unweighted.append(f"the screener of {name}")
     if unweighted and (weighted or np.ptp(data.trainable().as_rates().weights)):
         warn(
             f"{listed(unweighted)} cannot take sample_weight: fitted without weights, "

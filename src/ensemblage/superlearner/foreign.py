@@ -1,6 +1,9 @@
 """Another package's estimator, fed and read as one of ours."""
 
+import copy
 import re
+from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,13 +18,26 @@ from sklearn.utils.validation import has_fit_parameter
 from ensemblage.core.data import Data
 from ensemblage.core.design import designed
 from ensemblage.core.estimator import Classifier, Estimator, Regressor, parameters
-from ensemblage.core.folds import own_folds
+from ensemblage.core.folds import make_folds, own_folds
 from ensemblage.core.inputs import class_codes
-from ensemblage.core.outcomes import Classes
+from ensemblage.core.outcomes import Classes, Outcome
+from ensemblage.core.scheme import Fold
 from ensemblage.core.table import Table
 
+_OWN_FOLDS = 5  # what `cv=None` means in scikit-learn
 # Libraries that take every core unless they are told otherwise, and how to tell them.
 _THREAD_OPTIONS = {"lightgbm": "n_jobs", "xgboost": "n_jobs", "catboost": "thread_count"}
+# Libraries that print as they fit: their names for the option, and the value that silences them.
+_QUIET_OPTIONS = {
+    "lightgbm": (("verbose", "verbosity"), -1),
+    "catboost": (("logging_level", "verbose", "silent", "verbose_eval"), "Silent"),
+}
+# Wrappers that hand case weights to what they wrap, though `fit` may not name them.
+_PASS_WEIGHTS_ON = {
+    "RFE": "estimator",
+    "SelectFromModel": "estimator",
+    "TransformedTargetRegressor": "regressor",
+}
 
 
 def final_step(estimator: Any) -> tuple[str, Any]:
@@ -43,12 +59,18 @@ def classifies_rows(estimator: Any) -> bool:
 
 def _parts(estimator: Any) -> dict[str, Any]:
     """The estimator and all that are nested in it, by the prefix of their parameters."""
-    nested = estimator.get_params(deep=True)
-    return {"": estimator} | {f"{k}__": v for k, v in nested.items() if hasattr(v, "get_params")}
+    nested = estimator.get_params(deep=True).items()
+    return {"": estimator} | {
+        f"{key}__": part
+        for key, part in nested
+        if hasattr(part, "get_params") and not isinstance(part, type)
+    }
 
 
-def _package(estimator: Any) -> str:
-    return type(estimator).__module__.partition(".")[0]
+def _package(estimator: Any) -> str | None:
+    """The boosting library of an estimator, or of the class that it extends."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(estimator).__mro__)
+    return next((package for package in packages if package in _THREAD_OPTIONS), None)
 
 
 def _searched(estimator: Any) -> Any:
@@ -66,10 +88,15 @@ def weight_argument(estimator: Any) -> str | None:
     if _searched(last) is not last:
         inner = weight_argument(last)
         return inner and prefix + inner
-    passes_on = type(last).__name__.startswith(("Stacking", "Voting"))
-    return (
-        f"{prefix}sample_weight" if passes_on or has_fit_parameter(last, "sample_weight") else None
-    )
+    kind = type(last).__name__
+    if kind.startswith(("Stacking", "Voting")):
+        wrapped = [part for _, part in last.estimators] + [getattr(last, "final_estimator", None)]
+    elif kind in _PASS_WEIGHTS_ON:
+        wrapped = [getattr(last, _PASS_WEIGHTS_ON[kind])]
+    else:
+        return f"{prefix}sample_weight" if has_fit_parameter(last, "sample_weight") else None
+    takes = all(weight_argument(p) == "sample_weight" for p in wrapped if hasattr(p, "fit"))
+    return f"{prefix}sample_weight" if takes else None
 
 
 def _wants_raw(estimator: Any) -> bool:
@@ -90,26 +117,64 @@ def _takes_missing(estimator: Any) -> bool:
         return _package(estimator) == "catboost"
 
 
+def _booster_settings(package: str, own: dict[str, Any], seed: int) -> dict[str, Any]:
+    """One thread, no output and no files, unless the user asked for them."""
+    settings: dict[str, Any] = {}
+    if own.get(_THREAD_OPTIONS[package]) in (None, 0, -1):
+        settings[_THREAD_OPTIONS[package]] = 1
+    options, quiet = _QUIET_OPTIONS.get(package, ((), None))
+    if options and all(own.get(option) is None for option in options):
+        settings[options[0]] = quiet
+    if package == "catboost":
+        settings["allow_writing_files"] = own.get("allow_writing_files", "train_dir" in own)
+        if not own.keys() & {"random_seed", "random_state"}:
+            settings["random_seed"] = seed
+    return settings
+
+
+def _with_all_rows(estimator: Any) -> list[Any]:
+    """The estimator, and those of its parts that are fitted on the very rows that it is."""
+    if isinstance(estimator, Pipeline | ColumnTransformer):
+        steps = estimator.steps if isinstance(estimator, Pipeline) else estimator.transformers
+        return [part for step in steps for part in _with_all_rows(step[1])]
+    if wrapped := _PASS_WEIGHTS_ON.get(type(estimator).__name__):
+        return _with_all_rows(getattr(estimator, wrapped))
+    return [estimator]
+
+
+def _tuning_folds(part: Any, cv: Any, data: Data) -> list[Fold] | None:
+    """Folds that respect the caller's groups and time, if the part's own `cv` would not."""
+    groups, times, kind = data.scheme.groups, data.scheme.times, type(part).__name__
+    if groups is not None and "Group" in type(cv).__name__:
+        return make_folds(cv, data, quiet=True)
+    if (groups is None and times is None) or not (cv is None or isinstance(cv, Integral)):
+        return None
+    # These predict each row once, which expanding windows cannot do.
+    tests_every_row = kind.startswith(("Stacking", "TargetEncoder")) or (
+        getattr(part, "ensemble", None) is False
+    )
+    if tests_every_row:
+        if groups is None:
+            return None
+        data = replace(data, scheme=replace(data.scheme, times=None))
+    return own_folds(data, int(cv or _OWN_FOLDS))
+
+
 def _settings(estimator: Any, data: Data, seed: int) -> dict[str, Any]:
     """A seed where it has none, one thread, and folds that respect the caller's groups and time."""
     settings: dict[str, Any] = {}
+    whole = {id(part) for part in _with_all_rows(estimator) if not isinstance(part, Estimator)}
     for prefix, part in _parts(estimator).items():
         own, package = part.get_params(deep=False), _package(part)
+        changes = _booster_settings(package, own, seed) if package else {}
         if own.get("random_state", 0) is None:
-            settings[f"{prefix}random_state"] = seed
-        if package in _THREAD_OPTIONS and own.get(_THREAD_OPTIONS[package]) in (None, -1):
-            settings[prefix + _THREAD_OPTIONS[package]] = 1
-        if package == "catboost":
-            settings[f"{prefix}allow_writing_files"] = own.get("allow_writing_files", False)
-            if not own.keys() & {"random_seed", "random_state"}:
-                settings[f"{prefix}random_seed"] = seed
-        is_structured = data.scheme.groups is not None or data.scheme.times is not None
-        sees_all_rows = part is final_step(estimator)[1] or (
-            isinstance(estimator, Pipeline) and any(part is step for _, step in estimator.steps)
-        )
-        tunes = "cv" in own and (own["cv"] is None or isinstance(own["cv"], int))
-        if is_structured and sees_all_rows and tunes and "Stacking" not in type(part).__name__:
-            settings[f"{prefix}cv"] = own_folds(data, own["cv"] or 5)
+            changes["random_state"] = seed
+        if "cv" in own and id(part) in whole and (folds := _tuning_folds(part, own["cv"], data)):
+            changes["cv"] = folds
+        elif getattr(own.get("cv"), "random_state", 0) is None:  # a splitter that shuffles
+            changes["cv"] = copy.copy(own["cv"])
+            changes["cv"].random_state = seed
+        settings |= {prefix + key: value for key, value in changes.items()}
     return settings
 
 
@@ -169,13 +234,18 @@ class Adapted(Estimator):
         self.estimator_ = estimator
 
     def _predict(self, table: Table) -> np.ndarray:
-        X, outcome = self._input(table), self.outcome_
+        X, outcome, last = self._input(table), self.outcome_, final_step(self.estimator_)[1]
+        options = {}
+        if _package(last) == "catboost":  # it predicts on every core, whatever it was fitted on
+            options["thread_count"] = last.get_params()["thread_count"]
         if not isinstance(outcome, Classes) or not classifies_rows(self.estimator_):
-            values = np.asarray(self.estimator_.predict(X), float)
+            with config_context(enable_metadata_routing=False):
+                values = np.asarray(self.estimator_.predict(X, **options), float)
             return (values[:, 0] if values.shape == (len(table), 1) else values).clip(
                 *outcome.bounds
             )
-        shares = np.asarray(self.estimator_.predict_proba(X), float)
+        with config_context(enable_metadata_routing=False):
+            shares = np.asarray(self.estimator_.predict_proba(X, **options), float)
         if not self._counts_classes() and hasattr(self.estimator_, "classes_"):
             shares = shares[
                 :, class_codes(np.asarray(self.estimator_.classes_), outcome.classes).argsort()
@@ -193,3 +263,10 @@ class AdaptedRegressor(Regressor, Adapted):
 @parameters
 class AdaptedClassifier(Classifier, Adapted):
     """Another package's classifier, which now takes tables as they are."""
+
+
+def adapt(estimator: Any, outcome: Outcome, encode: bool = True) -> Adapted:
+    """Another package's estimator in the adapter that suits the outcome."""
+    if isinstance(outcome, Classes):
+        return AdaptedClassifier(estimator=estimator, encode=encode)
+    return AdaptedRegressor(estimator=estimator, encode=encode, loss=outcome.loss().name)

@@ -57,7 +57,9 @@ def named_learners(base_learners: Any) -> dict[str, Any]:
 
 def with_defaults(members: dict[str, Any], formula: str | None, keep: Any) -> dict[str, Any]:
     """The members, with the ensemble's own formula and kept columns."""
-    return members
+    if formula is None and keep is None:
+        return members
+    return {name: as_learner(given)._under(formula, keep) for name, given in members.items()}
 
 
 def member_params(members: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from ensemblage.core.data import Data
 from ensemblage.core.outcomes import Classes, Outcome, of_classes
 from ensemblage.core.table import Table
 from ensemblage.superlearner.foreign import Adapted
+from ensemblage.superlearner.formula_terms import FittedFormula
 
 
 def with_present_classes(data: Data) -> tuple[Data, np.ndarray | None]:
@@ -29,6 +30,7 @@ class Member:
     outcome: Outcome
     columns: list[str] | None = None
     present: np.ndarray | None = None  # the classes in its training rows, if not all were
+    formula: FittedFormula | None = None
 
     @property
     def estimator(self) -> Any:
@@ -37,7 +39,11 @@ class Member:
 
     def view(self, table: Table) -> Table:
         """The ensemble's table as the model reads it."""
-        return table if self.columns is None else table.select(self.columns)
+        table, formula = (
+            (table if self.columns is None else table.select(self.columns)),
+            self.formula,
+        )
+        return table if formula is None else formula.table(table)
 
     def _predict(self, table: Table) -> np.ndarray:
         prediction = self.model._predict(self.view(table))
