@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ensemblage.core.checks import check_choice
 from ensemblage.core.frames import as_source, new_table
 from ensemblage.core.inputs import read_exposure
 from ensemblage.core.scheme import Fold
 from ensemblage.core.table import Table
+from ensemblage.evaluation import pictures
 from ensemblage.evaluation.display import result_text
 from ensemblage.evaluation.held_out import HeldOut
 from ensemblage.superlearner.level_one import by_row
-from ensemblage.superlearner.library import RESERVED
+from ensemblage.superlearner.library import DISCRETE, RESERVED
 from ensemblage.superlearner.members import Member
 
 
@@ -129,6 +131,49 @@ class Evaluation:
         prediction = by_row(np.concatenate(parts), held_out.rows, len(table))
         scale = read_exposure(table.source, held_out.outcome, exposure, offset)
         return prediction if scale is None else prediction * scale
+
+    def plot(
+        self,
+        kind: str = "comparison",
+        ax: Any = None,
+        *,
+        positive_class: Any = None,
+        names: Any = None,
+    ) -> Any:
+        """Draw the result, without refitting anything, and return the matplotlib Axes.
+
+        Parameters
+        ----------
+        kind : {"comparison", "weights", "fitted", "roc", "net_benefit"}
+            "comparison" shows the loss in each outer fold, with its mean and standard deviation,
+            ranked as in `summary`. "weights" shows each entry's weight in each outer fold.
+            "fitted" sets out-of-fold predictions against the outcome: for two classes, as a
+            calibration plot. "roc" and "net_benefit" are for classes.
+        ax : Axes, optional
+            Where to draw. By default, in a new figure of a size that suits.
+        positive_class : label, optional
+            The event, by default `classes_[1]`. Among three classes or more, "roc" and
+            "net_benefit" set it against the rest.
+        names : str or list, optional
+            Whose predictions the last three kinds draw. By default the evaluated model's and, for
+            "roc" and "net_benefit", those of the five best entries.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from ensemblage import SuperLearnerRegressor, evaluate
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> evaluate(SuperLearnerRegressor(["mean", "glm"]), X, y, cv=3).plot().get_xlabel()
+        'Held-out mean squared error'
+        """
+        check_choice("kind", kind, pictures.OF_FOLDS + pictures.OF_ROWS)
+        if kind in pictures.OF_FOLDS:
+            if names is not None:
+                raise ValueError(f'plot("{kind}") shows every entry, so it takes no names.')
+            return pictures.plot_folds(self, kind, ax)
+        passed_over = {self.name, DISCRETE, *self.errors}
+        ranked = [self.name, *(name for name in self.table.index if name not in passed_over)]
+        return pictures.plot_rows(self.rows(), ranked, kind, ax, positive_class, names)
 
     def __repr__(self) -> str:
         return result_text(self)

@@ -1,6 +1,7 @@
 """The look that all plots share."""
 
 import textwrap
+from collections.abc import Iterable
 from typing import Any
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -30,3 +31,47 @@ def literal(text: object, width: int | None = None) -> str:
     """A user's text as a label that is never read as mathematics, wrapped to `width` characters."""
     wrapped = str(text) if width is None else textwrap.fill(str(text), width)
     return wrapped.replace("$", r"\$")
+
+
+def named_rows(ax: Any, names: Iterable[object], width: float = 4.8) -> Any:
+    """Axes with a labelled row for each name, from the top. A new figure grows to hold them."""
+    texts = [str(name) for name in names]
+    wrap = min(64, max(40, max(map(len, texts)) // 2 + 8))  # two lines, unless a name is huge
+    labels = [literal(text, wrap) for text in texts]
+    lines = [label.split("\n") for label in labels]
+    longest, tallest = max(len(line) for own in lines for line in own), max(map(len, lines))
+    row = max(0.17 * tallest + 0.05, 0.36 if len(labels) <= 12 else 0.24)
+    ax = axes(ax, width + 0.9 + 0.075 * longest, 1.3 + row * len(labels))
+    ax.set_yticks(range(len(labels)), labels, fontsize=9)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="x", color=PALE, linewidth=0.6)
+    return ax
+
+
+def margin_column(ax: Any, heading: str, texts: Iterable[str]) -> None:
+    """A column of text to the right of `named_rows`."""
+    beside = {"xytext": (8, 0), "textcoords": "offset points", "fontsize": 9}
+    ax.annotate(heading, (1, 1), xycoords="axes fraction", va="bottom", color=GREY, **beside)
+    for row, text in enumerate(texts):
+        ax.annotate(text, (1, row), xycoords=("axes fraction", "data"), va="center", **beside)
+
+
+def legend_below(ax: Any, n_columns: int = 3, handles: list[Any] | None = None) -> None:
+    """A key under the label of the x axis, where it hides no data and leaves room for a title."""
+    from matplotlib.transforms import offset_copy
+
+    anchor = offset_copy(ax.transAxes, ax.figure, y=-32, units="points")
+    handles = ax.get_legend_handles_labels()[0] if handles is None else handles
+    ax.legend(
+        handles,
+        [handle.get_label() for handle in handles],
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=anchor,
+        ncols=n_columns,
+        frameon=False,
+        fontsize=9,
+        handletextpad=0.5,
+        columnspacing=1.2,
+    )

@@ -1,0 +1,74 @@
+"""One model's held-out records that can be scored, as metrics and curves take them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ensemblage.core.outcomes import Binary, Classes, Outcome
+from ensemblage.core.scheme import FoldScheme
+from ensemblage.core.uncertainty import Estimate, weighted_mean
+from ensemblage.evaluation.held_out import HeldOut
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Records that have a weight, an outcome and a prediction. `scheme` alone is by row."""
+
+    rows: np.ndarray
+    y: np.ndarray
+    prediction: np.ndarray
+    exposure: np.ndarray
+    outcome: Outcome
+    scheme: FoldScheme
+
+    @classmethod
+    def of(cls, held_out: HeldOut, name: str) -> Self:
+        rows, prediction, exposure = (
+            held_out.rows,
+            held_out.records[name],
+            getattr(held_out, "exposure", None),
+        )
+        scale = np.ones(len(rows)) if exposure is None else exposure[rows]
+        every = cls(rows, held_out.y[rows], prediction, scale, held_out.outcome, held_out.scheme)
+        is_predicted = ~np.isnan(prediction).reshape(len(rows), -1).any(axis=1)
+        return every.take(is_predicted & (every.weights > 0))
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.scheme.weights[self.rows]
+
+    def take(self, chosen: np.ndarray) -> Self:
+        """Some of the records."""
+        fields = ("rows", "y", "prediction", "exposure")
+        return replace(self, **{field: getattr(self, field)[chosen] for field in fields})
+
+    def average(self, values: np.ndarray) -> float:
+        """The weighted mean of one value a record."""
+        return float(np.average(values, weights=self.weights))
+
+    def estimate(self, values: np.ndarray) -> Estimate:
+        """That mean with its interval, in which a group, or a repeated row, counts once."""
+        return weighted_mean(values, self.rows, self.scheme)
+
+    def against_rest(self, position: int) -> Self:
+        """Classes as a binary outcome, whose event is the class at `position`."""
+        assert isinstance(self.outcome, Classes)
+        return replace(
+            self,
+            y=(self.y == position) * 1.0,
+            prediction=self.outcome.probabilities(self.prediction)[:, position],
+            outcome=Binary(classes=np.array([False, True]), floor=self.outcome.floor),
+        )
+
+
+def event_position(outcome: Outcome, positive_class: Any) -> int | None:
+    """Which class is the event. None without classes, or if there are many and none is named."""
+    if isinstance(outcome, Classes):
+        is_open = positive_class is None and not isinstance(outcome, Binary)
+        return None if is_open else outcome.position(positive_class)
+    if positive_class is not None:
+        raise ValueError(
+            f"positive_class={positive_class!r} is for classes, but the outcome is {outcome.kind}."
+        )
+    return None
