@@ -1,6 +1,5 @@
 """A rule model as a table, and in print."""
 
-import textwrap
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,10 @@ import pandas as pd
 from ensemblage.core.checks import counted
 from ensemblage.core.text import figure, table_text
 from ensemblage.rulefit.model import RuleModel
-from ensemblage.rulefit.wording import fill_texts, term_texts
+from ensemblage.rulefit.terms import Line
+from ensemblage.rulefit.wording import fill_texts, name_text, term_texts, value_text
+
+_WIDTH = 100
 
 
 def by_importance(model: RuleModel) -> np.ndarray:
@@ -18,7 +20,7 @@ def by_importance(model: RuleModel) -> np.ndarray:
 
 
 def rules_table(model: RuleModel, classes: np.ndarray | None) -> pd.DataFrame:
-    """One row a term or, if there are `classes` with a score each, one for each class that uses it."""
+    """One row a term or, if `classes` have a score each, one for each class that uses it."""
     scores, terms = np.nonzero(model.coefficients)
     order = (-model.importances[scores, terms]).argsort(kind="stable")
     scores, terms, texts = scores[order], terms[order], term_texts(model)
@@ -35,27 +37,59 @@ def rules_table(model: RuleModel, classes: np.ndarray | None) -> pd.DataFrame:
     return table if classes is None else table.assign(**{"class": classes[scores]})
 
 
+def _listing(opening: str, items: list[str], separator: str) -> list[str]:
+    return [opening, *(item + separator for item in items[:-1]), f"{items[-1]}."]
+
+
+def _notes(model: RuleModel) -> list[list[str]]:
+    """Each note in pieces that must stay on one line."""
+    columns, found = model.schema.columns, []
+    if any(isinstance(term, Line) for term in model.terms):
+        found.append(["A value beyond a limit where its column is clipped counts as that limit."])
+    if fills := fill_texts(model):
+        found.append(_listing("A missing value counts as:", fills, ";"))
+    conditions = [c for term in model.terms if not isinstance(term, Line) for c in term.conditions]
+    if any(condition.column not in model.fills for condition in conditions):
+        start = "In other columns, a" if fills else "A"
+        found.append([f"{start} missing value meets a condition only if the condition says so."])
+    for column in columns:
+        if column.has_levels:
+            texts = [value_text(column, level) for level in range(len(column.levels))]
+            separator = " <" if column.kind == "ordinal" else ","
+            found.append(_listing(f"Levels of {name_text(column)}:", texts, separator))
+    if any(column.has_levels for column in columns):
+        found.append(["Any other level counts as missing."])
+    if any(column.kind == "date" for column in columns):
+        found.append(["Dates and times are in UTC."])
+    return found
+
+
 def notes(model: RuleModel) -> list[str]:
     """What a reader needs, besides the table, to work out a prediction by hand."""
-    lines = []
-    if any(term.kind != "rule" and term.factors[0] is term for term in model.terms):
-        lines.append(
-            "In a linear or hinge term, the column is first held within the limits in brackets."
-        )
-    if fills := fill_texts(model):
-        lines.append(
-            f"A missing value, or a level not seen in training, counts as: {'; '.join(fills)}."
-        )
+    return [" ".join(pieces) for pieces in _notes(model)]
+
+
+def _wrapped(pieces: list[str]) -> list[str]:
+    lines = pieces[:1]
+    for piece in pieces[1:]:
+        if len(lines[-1]) + len(piece) < _WIDTH:
+            lines[-1] += f" {piece}"
+        else:
+            lines.append(f"  {piece}")
     return lines
 
 
-def _section(table: pd.DataFrame, intercept: float) -> str:
+def _digits(model: RuleModel) -> int:
+    """Six, or more if large numbers, such as a year times its slope, leave a small difference."""
+    largest = np.abs(np.append(model.coefficients * model.means, model.intercepts)).max()
+    ratio = largest / (model.importances.max(initial=0) or np.inf)
+    return min(17, 6 + int(np.log10(max(ratio, 1))))
+
+
+def _section(table: pd.DataFrame, intercept: float, digits: int) -> str:
     shown = pd.DataFrame(
         {
-            "coefficient": [
-                figure(intercept, 6),
-                *(figure(value, 6) for value in table["coefficient"]),
-            ],
+            "coefficient": [figure(value, digits) for value in (intercept, *table["coefficient"])],
             "support": ["", *(f"{share:.1%}" for share in table["support"])],
             "importance": ["", *(figure(value, 3) for value in table["importance"])],
             "term": ["(intercept)", *table["term"]],
@@ -73,13 +107,11 @@ def model_text(estimator: Any) -> str:
     lines = [f"{type(estimator).__name__}: {counted(len(model.terms), 'term')} with {size}"]
     for k, name in enumerate(estimator.score_names_):
         own = table[table["class"] == estimator.classes_[k]] if "class" in table else table
-        lines += [
-            "",
-            f"{name[0].upper()}{name[1:]}: the intercept, plus each coefficient times its term (1 if a rule holds).",
-        ]
-        lines += ["", _section(own, model.intercepts[k])]
+        formula = "the intercept, plus each coefficient times its term (1 if a rule holds)."
+        lines += ["", f"{name[0].upper()}{name[1:]}: {formula}"]
+        lines += ["", _section(own, model.intercepts[k], _digits(model))]
     if len(estimator.score_names_) > 1:
         lines += ["", "The probabilities are in proportion to exp(score)."]
-    if remarks := notes(model):
-        lines += ["", *(textwrap.fill(remark, 100) for remark in remarks)]
+    if remarks := _notes(model):
+        lines += ["", *(line for pieces in remarks for line in _wrapped(pieces))]
     return "\n".join(lines)

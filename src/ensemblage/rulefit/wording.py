@@ -1,4 +1,4 @@
-"""Terms in words, in the columns' own names, levels and units. No rule is ever read back from these."""
+"""Terms in words, in the columns' own names, levels and units. No rule is read back from these."""
 
 import re
 
@@ -10,15 +10,25 @@ from ensemblage.rulefit.model import RuleModel
 from ensemblage.rulefit.terms import Condition, Line, Term
 
 _PLAIN = re.compile(r"[\w.+\-/%]+( [\w.+\-/%]+)*")
-_KEYWORDS = {"and", "or", "not", "is", "in", "missing"}
+_KEYWORDS = {"and", "or", "not", "is", "in", "missing", "+", "-", "/"}
 
 
 def quoted(text: str, mark: str) -> str:
     """A name or level as it is, unless it could be mistaken for part of the rule."""
-    if _PLAIN.fullmatch(text) and _KEYWORDS.isdisjoint(text.split()):
+    if _PLAIN.fullmatch(text) and _KEYWORDS.isdisjoint(text.lower().split()):
         return text
-    printable = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return _enclosed(text, mark)
+
+
+def _enclosed(text: str, mark: str) -> str:
+    printable = "".join(c if c.isprintable() and c != "\\" else repr(c)[1:-1] for c in text)
     return mark + printable.replace(mark, 2 * mark) + mark
+
+
+def name_text(column: Column) -> str:
+    """A column's name. One that starts like a number is always in backticks."""
+    is_like_number = column.name[:1] in "0123456789+-."
+    return (_enclosed if is_like_number else quoted)(column.name, "`")
 
 
 def value_text(column: Column, value: float) -> str:
@@ -32,16 +42,15 @@ def value_text(column: Column, value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
-def _levels_text(name: str, column: Column, levels: tuple[int, ...]) -> str:
+def _levels_text(name: str, column: Column, levels: tuple[int, ...], or_missing: bool) -> str:
     """The levels that are in, or those that are out if they are fewer."""
     others = sorted(set(range(len(column.levels))) - set(levels))
     negation, shown = ("not ", others) if len(others) < len(levels) else ("", list(levels))
     texts = [value_text(column, level) for level in shown]
-    return (
-        f"{name} is {negation}{texts[0]}"
-        if len(texts) == 1
-        else f"{name} {negation}in {{{', '.join(texts)}}}"
-    )
+    # "is not red or missing" would be read as "is neither".
+    if len(texts) == 1 and not (negation and or_missing):
+        return f"{name} is {negation}{texts[0]}"
+    return f"{name} {negation}in {{{', '.join(texts)}}}"
 
 
 def _range_text(name: str, column: Column, low: float, high: float) -> str:
@@ -61,7 +70,8 @@ def _range_text(name: str, column: Column, low: float, high: float) -> str:
 
 def condition_text(condition: Condition, column: Column, says_missing: bool) -> str:
     """`age > 50 or missing`. A column that was complete has its fill stated once, elsewhere."""
-    name, levels = quoted(column.name, "`"), condition.levels
+    name, levels = name_text(column), condition.levels
+    or_missing = condition.missing and says_missing
     if condition.only_missing:
         return f"{name} is missing"
     is_unbounded = np.isinf(condition.low) and np.isinf(condition.high)
@@ -70,28 +80,25 @@ def condition_text(condition: Condition, column: Column, says_missing: bool) -> 
     text = (
         _range_text(name, column, condition.low, condition.high)
         if levels is None
-        else _levels_text(name, column, levels)
+        else _levels_text(name, column, levels, or_missing)
     )
-    return f"{text} or missing" if condition.missing and says_missing else text
+    return f"{text} or missing" if or_missing else text
 
 
 def _line_text(line: Line, column: Column, says_missing: bool) -> str:
-    name = quoted(column.name, "`")
+    """The formula, and in brackets what is first done to the column."""
+    name = name_text(column)
     low, high, origin = (value_text(column, value) for value in (line.low, line.high, line.origin))
     fill = f", missing as {value_text(column, line.fill)}" if says_missing else ""
     if column.kind == "date":
-        days = (
-            f"days from {origin} to {name}"
-            if line.direction > 0
-            else f"days from {name} to {origin}"
-        )
-        return f"{days} [{low} to {high}{fill}]"
+        start, end = (origin, name) if line.direction > 0 else (name, origin)
+        return f"days from {start} to {end} [{name} clipped: {low} to {high}{fill}]"
     if line.kind == "linear":
-        return f"{name} [{low} to {high}{fill}]"
+        return f"{name} [clipped: {low} to {high}{fill}]"
     if line.direction < 0:
-        return f"max(0, {origin} - {name}) [down to {low}{fill}]"
+        return f"max(0, {origin} - {name}) [{name} clipped at {low}{fill}]"
     shift = f"+ {origin[1:]}" if line.origin < 0 else f"- {origin}"
-    return f"max(0, {name} {shift}) [up to {high}{fill}]"
+    return f"max(0, {name} {shift}) [{name} clipped at {high}{fill}]"
 
 
 def term_parts(term: Term, model: RuleModel) -> list[str]:
@@ -104,18 +111,25 @@ def term_parts(term: Term, model: RuleModel) -> list[str]:
     ]
 
 
+def term_lines(term: Term, model: RuleModel) -> list[str]:
+    """A term in words, with a line for each condition."""
+    parts = term_parts(term, model)
+    if len(parts) > 1:
+        parts = [f"({part})" if part.endswith(" or missing") else part for part in parts]
+    return [parts[0], *(f"and {part}" for part in parts[1:])]
+
+
 def term_texts(model: RuleModel) -> list[str]:
     """Each of a model's terms in words."""
-    texts = []
-    for term in model.terms:
-        parts = term_parts(term, model)
-        several = len(parts) > 1
-        texts.append(
-            " and ".join(
-                f"({part})" if several and part.endswith(" or missing") else part for part in parts
-            )
-        )
-    return texts
+    return [" ".join(term_lines(term, model)) for term in model.terms]
+
+
+def _level_like(model: RuleModel, column: Column, median: float) -> float:
+    """For a median between two ordered levels, the one that every condition treats as it."""
+    lower = np.floor([median])
+    own = [f for term in model.terms for f in term.factors if f.column == column.name]
+    is_lower = all(factor(lower) == factor(np.array([np.nan])) for factor in own)
+    return float(lower[0] if is_lower else np.ceil(median))
 
 
 def fill_texts(model: RuleModel) -> list[str]:
@@ -123,7 +137,6 @@ def fill_texts(model: RuleModel) -> list[str]:
     texts = []
     for column in model.schema.columns:
         if (fill := model.fills.get(column.name)) is not None:
-            if column.kind == "ordinal":
-                fill = np.floor(fill)
-            texts.append(f"{quoted(column.name, '`')} = {value_text(column, fill)}")
+            fill = _level_like(model, column, fill) if column.kind == "ordinal" else fill
+            texts.append(f"{name_text(column)} = {value_text(column, fill)}")
     return texts

@@ -1,0 +1,90 @@
+"""Each row's prediction as a baseline plus one share for each term or column."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ensemblage.core.checks import check_choice
+from ensemblage.core.frames import as_source, new_table
+from ensemblage.rulefit.display import by_importance
+from ensemblage.rulefit.model import RuleModel
+from ensemblage.rulefit.reading.view import View, column_split, unreserved
+from ensemblage.rulefit.wording import term_texts
+
+_ROWS_AT_ONCE = 2**12
+
+
+def _share_by_term(model: RuleModel, source: Any, owner: str, out: np.ndarray) -> list[str]:
+    """Fill `out` (terms, K, n), most important first.
+
+    The input is read a column at a time, as a few rules may use more columns than the result has.
+    """
+    order = by_importance(model)
+    out[:, 0] = 1
+    for name in model.schema.names:
+        values = new_table(source, model.schema.select([name]), owner).values[0]
+        for shares, j in zip(out, order, strict=True):
+            for factor in model.terms[j].factors:
+                if factor.column == name:
+                    shares[0] *= factor(values)
+    for shares, j in zip(out, order, strict=True):
+        np.multiply(model.coefficients[:, j, None], shares[0] - model.means[j], out=shares)
+    texts = term_texts(model)
+    return [texts[j] for j in order]
+
+
+def _share_by_column(model: RuleModel, source: Any, owner: str, out: np.ndarray) -> list[str]:
+    """Fill `out` (columns, K, n), most important first."""
+    table, split = new_table(source, model.schema, owner), column_split(model)
+    order = (-split @ model.importances.sum(axis=0)).argsort(kind="stable")
+    amounts = split[order, None, :] * model.coefficients
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        block = table.take(np.arange(start, min(start + _ROWS_AT_ONCE, len(table))))
+        centred = model.term_matrix(block) - model.means[:, None]
+        out[:, :, start : start + len(block)] = np.tensordot(amounts, centred, 1)
+    return [model.schema.names[j] for j in order]
+
+
+def explain(estimator: Any, view: View, X: Any, by: str) -> pd.DataFrame:
+    """The table of `Readable.explain`. It is filled in place, and never copied."""
+    check_choice("by", by, ("terms", "columns"))
+    source, owner = as_source(X), type(estimator).__name__
+    model, n_scores = view.oriented(estimator), len(estimator.model_.solution)
+    n_parts = len(model.terms if by == "terms" else model.schema.columns)
+    cells = np.empty((n_parts + 3, n_scores, len(source)))
+    cells[0] = (model.intercepts + model.coefficients @ model.means)[:, None]
+    names = (_share_by_term if by == "terms" else _share_by_column)(
+        model, source, owner, cells[1:-2]
+    )
+    cells[:-2].sum(axis=0, out=cells[-2])
+    cells[-1] = view.outcome.inverse_link(cells[-2])
+    if n_scores > 1 and not view.is_several:
+        cells = cells[:, view.chosen]
+
+    last = "prediction" if view.classes is None else "probability"
+    names = unreserved(names, ["class", "baseline", "total", last])
+    index = getattr(source, "index", pd.RangeIndex(len(source)))
+    result = pd.DataFrame(
+        cells.reshape(len(cells), -1).T,
+        index.append([index] * (n_scores - 1)) if view.is_several else index,
+        ["baseline", *names, "total", last],
+        copy=False,
+    )
+    if view.is_several:
+        result.insert(0, "class", view.class_column(len(source)))
+    result.attrs["scale"] = view.label()
+    return result
+
+
+def one_row(X: Any, row: int | None) -> Any:
+    """The row of `X` at a position; without one, its only row."""
+    source = as_source(X)
+    if row is None and len(source) == 1:
+        return source
+    if not isinstance(row, int | np.integer) or not 0 <= row < len(source):
+        raise ValueError(
+            f"row must be the position of one of the {len(source):,} rows of X, as in row=0, "
+            f"not {row!r}."
+        )
+    return source.take([row], axis=0)
