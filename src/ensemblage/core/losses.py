@@ -43,7 +43,8 @@ def _log(y: np.ndarray, prediction: np.ndarray, floor: float) -> np.ndarray:
     return -y * np.log(p) - (1 - y) * np.log(1 - p)
 
 
-def _log_derivatives(y: np.ndarray, prediction: np.ndarray, floor: float) -> Pair:
+def log_loss_derivatives(y: np.ndarray, prediction: np.ndarray, floor: float) -> Pair:
+    """The first and second derivatives in each probability; zero where the floor holds it."""
     p, truth = prediction.clip(floor, 1 - floor), like(y, prediction)
     first, second = -truth / p, truth / p**2
     if prediction.ndim == 1:
@@ -75,7 +76,7 @@ def area_under_curve(y: np.ndarray, score: np.ndarray, weights: np.ndarray) -> f
 
 SQUARED_ERROR = Loss("squared_error", "mean squared error", _squared, _squared_derivatives)
 ABSOLUTE_ERROR = Loss("absolute_error", "mean absolute error", lambda y, p, _: np.abs(y - p))
-LOG_LOSS = Loss("log_loss", "log loss", _log, _log_derivatives)
+LOG_LOSS = Loss("log_loss", "log loss", _log, log_loss_derivatives)
 BRIER = Loss("brier", "Brier score", _squared, _squared_derivatives)
 POISSON_DEVIANCE = Loss("poisson", "Poisson deviance", _poisson, _poisson_derivatives)
 MISCLASSIFICATION = Loss("misclassification", "misclassification rate", _misclassified)

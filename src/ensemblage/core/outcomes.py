@@ -1,7 +1,8 @@
 """Kinds of outcome. Each owns its losses, its strata, its link and how a fit is scored.
 
 Inside the package `y` is float, with classes as codes. A prediction is `(n,)`, which for two
-classes is the probability of the second, or `(n, K)` for more classes.
+classes is the probability of the second, or `(n, K)` for more classes. Densities and survival
+have files of their own.
 """
 
 from dataclasses import dataclass, replace
@@ -66,6 +67,10 @@ class Outcome:
         deciles = np.sort(y)[len(y) * np.arange(1, 10) // 10]
         return 9 - deciles.searchsorted(y)
 
+    def labels(self, y: np.ndarray) -> np.ndarray:
+        """What a scikit-learn splitter is given as `y`."""
+        return y
+
     def rarest(self, y: np.ndarray) -> int:
         """The number of rows of the rarest kind, which bounds the number of folds."""
         return len(y)
@@ -94,6 +99,14 @@ class Outcome:
         """What is scored for a fitted model on some rows."""
         prediction = model._predict(data.table)
         return prediction if data.exposure is None else prediction * data.exposure
+
+    def is_predicted(self, y: np.ndarray) -> np.ndarray:
+        """The rows for which `held_out` must give a number."""
+        return np.ones(len(y), bool)
+
+    def restated(self, prediction: np.ndarray, source: "Outcome") -> np.ndarray:
+        """A prediction in the terms of `source`, which other rows shaped, in this outcome's."""
+        return prediction
 
 
 @dataclass(frozen=True, eq=False)

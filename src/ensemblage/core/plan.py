@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ensemblage.core.data import Data, balancing_weights
+from ensemblage.core.outcomes import Outcome
 from ensemblage.core.runner import run
 from ensemblage.core.table import Memo
 
@@ -38,21 +39,24 @@ class Fit:
     """One training set, the rows that it must predict, and its entries' outputs once run."""
 
     train: np.ndarray
+    outcome: Outcome  # as these rows shape it; the outputs are in its terms
     test: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
     keep: bool = False
     outputs: dict[str, Output] = field(default_factory=dict)
 
-    def predictions(self, name: str, rows: np.ndarray) -> np.ndarray | None:
-        """An entry's predictions for some of the test rows, or None if it failed."""
+    def predictions(self, name: str, rows: np.ndarray, outcome: Outcome) -> np.ndarray | None:
+        """An entry's predictions of some test rows in the terms of `outcome`; None if it failed."""
         prediction = self.outputs[name].prediction
-        return None if prediction is None else prediction[self.test.searchsorted(rows)]
+        if prediction is None:
+            return None
+        return outcome.restated(prediction[self.test.searchsorted(rows)], self.outcome)
 
 
-def checked(prediction: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """A prediction, if it has the right shape and is finite."""
+def checked(prediction: Any, shape: tuple[int, ...], needed: Any = ...) -> np.ndarray:
+    """A prediction, if it has the right shape and is finite in the `needed` rows."""
     if prediction.shape != shape:
         raise ValueError(f"it gave predictions of shape {prediction.shape} in place of {shape}")
-    if not np.isfinite(prediction).all():
+    if not np.isfinite(prediction[needed]).all():
         raise ValueError("it predicted NaN or infinity")
     return prediction
 
@@ -77,13 +81,14 @@ def _train(data: Data, trainer: Trainer, fit: Fit, balance: bool, shared: Memo) 
     except Exception as error:
         return [Output(0.0, error=_describe(error))] * len(trainer.names)
     fit_seconds, outputs = (time.perf_counter() - started) / len(models), []
-    shape = (len(test), *data.outcome.shape)
+    shape, needed = (len(test), *fit.outcome.shape), fit.outcome.is_predicted(test.y)
     for model in models:
         started = time.perf_counter()
         try:
-            prediction = data.outcome.held_out(model, test) if len(test) else np.empty(shape)
+            prediction = fit.outcome.held_out(model, test) if len(test) else np.empty(shape)
+            checked(prediction, shape, needed)
             seconds = fit_seconds + time.perf_counter() - started
-            outputs.append(Output(seconds, checked(prediction, shape), model if fit.keep else None))
+            outputs.append(Output(seconds, prediction, model if fit.keep else None))
         except Exception as error:
             outputs.append(Output(fit_seconds, error=_describe(error)))
     return outputs
@@ -99,7 +104,10 @@ class Plan:
     def add(self, train: np.ndarray, test: np.ndarray | None = None, *, keep: bool = False) -> Fit:
         """Ask for a fit on `train` that predicts `test`; with `keep`, for its models too."""
         train = self.data.trained_among(train)
-        fit = self._fits.setdefault(hashlib.sha256(train.tobytes()).digest(), Fit(train))
+        key, data = hashlib.sha256(train.tobytes()).digest(), self.data
+        if key not in self._fits:
+            self._fits[key] = Fit(train, data.outcome.on_rows(data.y[train], data.weights[train]))
+        fit = self._fits[key]
         fit.test = fit.test if test is None else np.union1d(fit.test, test)
         fit.keep |= keep
         return fit

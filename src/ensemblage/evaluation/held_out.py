@@ -1,14 +1,16 @@
 """Out-of-fold predictions with their outcomes, and the tables of loss that they give."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ensemblage.core.data import Data
 from ensemblage.core.losses import Loss
 from ensemblage.core.outcomes import Outcome
 from ensemblage.core.scheme import Fold, FoldScheme
-from ensemblage.core.table import Schema
+from ensemblage.core.table import Schema, Table
 from ensemblage.core.uncertainty import weighted_mean
 from ensemblage.superlearner.level_one import by_row
 
@@ -23,6 +25,7 @@ class HeldOut:
     y: np.ndarray  # by row, as are the scheme's arrays
     scheme: FoldScheme  # case weights only
     schema: Schema  # with the levels of every row, trained on or not
+    exposure: np.ndarray | None = None
 
     @property
     def rows(self) -> np.ndarray:
@@ -32,6 +35,17 @@ class HeldOut:
     def predictions(self, name: str) -> np.ndarray:
         """One model's predictions in row order: the mean over repeats, NaN if never held out."""
         return by_row(self.records[name], self.rows, len(self.y))
+
+    def predict(self, models: list[Any], table: Table) -> np.ndarray:
+        """The records that each fold's model gives for its own test rows of `table`.
+
+        Counts come as rates, without the exposure.
+        """
+        data = Data(table, self.outcome, self.y, self.scheme, seed=0)
+        tests = (data.take(test) for _, test in self.folds)
+        return np.concatenate(
+            [self.outcome.held_out(model, test) for model, test in zip(models, tests, strict=True)]
+        )
 
     def losses(self, loss: Loss, prediction: np.ndarray) -> np.ndarray:
         """The loss of each record, and NaN for one without a weight or a prediction."""
@@ -64,6 +78,7 @@ class HeldOut:
         fold_losses = pd.DataFrame({name: self.fold_means(v) for name, v in losses.items()})
         pooled = np.array([self.mean(values) for values in losses.values()])
         paired = np.array([self.mean(values - reference) for values in losses.values()])
+        needed = self.outcome.is_predicted(self.y[self.rows])
         summary = pd.DataFrame(
             {
                 "loss": pooled[:, 0],
@@ -74,7 +89,7 @@ class HeldOut:
                 "difference": paired[:, 0],
                 "difference_low": paired[:, 2],
                 "difference_high": paired[:, 3],
-                "failed": [np.isnan(prediction).any() for prediction in self.records.values()],
+                "failed": [np.isnan(own[needed]).any() for own in self.records.values()],
             }
         ).sort_values(["failed", "loss"], kind="stable")
         summary = summary if summary["failed"].any() else summary.drop(columns="failed")

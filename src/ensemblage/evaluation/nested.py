@@ -94,16 +94,13 @@ def _run_stack(
             fitted = model._with(members_=members)
         else:
             fitted = stack._with()._assemble(data, request, trainers)
-        entries = gather(request.refit, test, names, data.outcome.shape)
+        entries = gather(request.refit, test, names, fitted.outcome_)
         entries[:, [name in fitted.errors_ for name in names]] = np.nan
         exposure = None if data.exposure is None else data.exposure[test]
         ways = (fitted.combination_, choose_best(fitted.cv_risk_))
-        parts.append(
-            [
-                *(way.combine(entries[:, way.used], exposure) for way in ways),
-                *entries.swapaxes(0, 1),
-            ]
-        )
+        combined = [way.combine(entries[:, way.used], exposure) for way in ways]
+        own = [*combined, *entries.swapaxes(0, 1)]
+        parts.append([data.outcome.restated(part, fitted.outcome_) for part in own])
         fold_models.append(fitted)
         errors = fitted.errors_ | errors
     warn_of_failures(errors, " in some fits")
@@ -126,7 +123,7 @@ def _run_other(model: Any, data: Data, outer: list[Fold], keep: bool, n_jobs: in
         if error := fit.outputs[name].error:
             raise ValueError(f"{name} could not be fitted. {error}")
     parts = [
-        gather(fit, test, [name, "mean"], data.outcome.shape)
+        gather(fit, test, [name, "mean"], data.outcome)
         for fit, (_, test) in zip(fits, outer, strict=True)
     ]
     records = dict(zip([name, "mean"], np.concatenate(parts).swapaxes(0, 1), strict=True))
@@ -135,14 +132,14 @@ def _run_other(model: Any, data: Data, outer: list[Fold], keep: bool, n_jobs: in
     return _Run(records, last.outputs[name].model.model, fold_models, weights, {})
 
 
-def _reader(model: Any, random_state: Any) -> Estimator:
+def _reader(model: Any, loss: Any, random_state: Any) -> Estimator:
     """An estimator of ours that reads input as `model` should get it."""
     if not hasattr(model, "fit") or isinstance(model, type):
         raise ValueError(f"evaluate needs an estimator instance, not {model!r}.")
     if not isinstance(model, Estimator):
         seed = getattr(model, "random_state", None)
-        kind = AdaptedClassifier if classifies_rows(model) else AdaptedRegressor
-        model = kind(random_state=0 if seed is None else seed)
+        model = AdaptedClassifier() if classifies_rows(model) else AdaptedRegressor(loss=loss)
+        model = model._with(random_state=0 if seed is None else seed)
     return model if random_state is None else model._with(random_state=random_state)
 
 
@@ -222,7 +219,7 @@ def evaluate(
     >>> result.summary().index[-1], result.weights.shape
     ('mean', (10, 2))
     """
-    reader, source = _reader(model, random_state), as_source(X)
+    reader, source = _reader(model, loss, random_state), as_source(X)
     weights = _subset_weights(source, sample_weight, subset)
     data = reader._read(
         source,
@@ -247,7 +244,9 @@ def evaluate(
         run = _run_stack(reader._with(n_jobs=n_jobs), data, outer, inner_cv, cv, keep_models)
     else:
         run = _run_other(model, data, outer, keep_models, n_jobs)
-    held_out = HeldOut(outer, run.records, scoring, data.y, data.scheme, _whole_schema(data))
+    held_out = HeldOut(
+        outer, run.records, scoring, data.y, data.scheme, _whole_schema(data), data.exposure
+    )
     summary, fold_losses = held_out.tables(chosen)
     return Evaluation(
         name=next(iter(run.records)),

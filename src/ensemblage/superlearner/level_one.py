@@ -21,11 +21,11 @@ def by_row(values: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:
     return np.divide(totals, counts, out=np.full_like(totals, np.nan), where=counts > 0)
 
 
-def gather(fit: Fit, rows: np.ndarray, names: list[str], shape: tuple[int, ...]) -> np.ndarray:
+def gather(fit: Fit, rows: np.ndarray, names: list[str], outcome: Outcome) -> np.ndarray:
     """A fit's predictions of `rows` by entry, (rows, entries, *shape), and NaN where one failed."""
-    gathered = np.full((len(rows), len(names), *shape), np.nan)
+    gathered = np.full((len(rows), len(names), *outcome.shape), np.nan)
     for j, name in enumerate(names):
-        if (prediction := fit.predictions(name, rows)) is not None:
+        if (prediction := fit.predictions(name, rows, outcome)) is not None:
             gathered[:, j] = prediction
     return gathered
 
@@ -68,15 +68,12 @@ class LevelOne:
 
     @classmethod
     def of(cls, data: Data, request: Request, names: list[str], balance: bool) -> Self:
-        train, shape = request.refit.train, data.outcome.shape
+        train, outcome, weights = request.refit.train, request.refit.outcome, data.weights.copy()
         tests = [test for _, test in request.folds]
         parts = [
-            gather(f, test, names, shape) for f, test in zip(request.fold_fits, tests, strict=True)
+            gather(f, test, names, outcome)
+            for f, test in zip(request.fold_fits, tests, strict=True)
         ]
-        outcome, weights = (
-            data.outcome.on_rows(data.y[train], data.weights[train]),
-            data.weights.copy(),
-        )
         if balance:
             weights[train] *= balancing_weights(outcome, data.y[train])
         scheme, rows = data.with_weights(weights).scheme, np.concatenate(tests)

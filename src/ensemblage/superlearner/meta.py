@@ -45,7 +45,7 @@ class Combination:
             combined = self.member._predict(_as_table(predictions, exposure))
             return combined if exposure is None else combined * exposure
         if self.on_logits:
-            return expit(_logits(predictions) @ self.weights[self.used])
+            return expit(simplex.mix(_logits(predictions), self.weights[self.used]))
         return simplex.mix(predictions, self.weights[self.used])
 
 

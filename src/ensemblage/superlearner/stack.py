@@ -1,5 +1,7 @@
 """The Super Learner's method, whatever the outcome."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,7 +13,8 @@ from ensemblage.core.checks import check_choice, warn
 from ensemblage.core.data import Data
 from ensemblage.core.estimator import Estimator
 from ensemblage.core.folds import make_folds, with_implied_order
-from ensemblage.core.outcomes import Classes
+from ensemblage.core.losses import Loss
+from ensemblage.core.outcomes import Classes, Outcome
 from ensemblage.core.plan import Plan, Trainer, checked
 from ensemblage.core.runner import one_thread
 from ensemblage.core.scheme import Fold
@@ -25,13 +28,27 @@ from ensemblage.superlearner.library import (
     with_defaults,
     with_params,
 )
-from ensemblage.superlearner.meta import check_meta_learner, choose_best, fit_meta_learner
+from ensemblage.superlearner.meta import (
+    Combination,
+    check_meta_learner,
+    choose_best,
+    fit_meta_learner,
+)
 
 
 def warn_of_failures(errors: dict[str, str], where: str = "") -> None:
     """One warning for each entry that was dropped."""
     for name, error in errors.items():
         warn(f"Learner {name!r} failed{where}, and the weights were solved without it. {error}")
+
+
+@contextmanager
+def blamed_on(name: str) -> Iterator[None]:
+    """Name the entry in any error of its prediction."""
+    try:
+        yield
+    except Exception as error:
+        raise ValueError(f"Learner {name!r} cannot predict these rows: {error}") from error
 
 
 class SuperLearner(Estimator):
@@ -102,10 +119,20 @@ class SuperLearner(Estimator):
         """The library as trainers. All that can be checked is checked here, before any fit."""
         if self.ifw and not isinstance(data.outcome, Classes):
             raise ValueError("ifw=True weighs classes, so it needs a classifier.")
-        check_meta_learner(self.meta_learner, data.outcome)
-        loss, expand = data.outcome.loss(self.loss), self.expand_search_spaces
+        self._check_meta_learner(self.meta_learner, data.outcome)
+        return self._make_trainers(data, data.outcome.loss(self.loss))
+
+    def _make_trainers(self, data: Data, loss: Loss) -> list[Trainer]:
         members = with_defaults(self._library(), formula=self.formula, keep=self.keep)
+        expand = self.expand_search_spaces
         return [*make_trainers(members, data, loss, expand=expand, weighted=self.ifw)]
+
+    def _check_meta_learner(self, meta_learner: Any, outcome: Outcome) -> None:
+        check_meta_learner(meta_learner, outcome)
+
+    def _fit_meta_learner(self, level_one: LevelOne) -> Combination:
+        loss = level_one.outcome.loss(self.loss)
+        return fit_meta_learner(self.meta_learner, level_one, self._alive(), loss, self.seed_)
 
     def _fit_input(self, X: Any, y: Any, **metadata: Any) -> Self:
         self._fit(self._read(X, y, **metadata))  # rows without an outcome stay, to be predicted
@@ -137,7 +164,7 @@ class SuperLearner(Estimator):
         }
         self.seconds_ = request.seconds(names)
 
-        loss, alive = self.outcome_.loss(self.loss), self._alive()
+        loss, alive = level_one.outcome.loss(self.loss), self._alive()
         self.loss_label_ = loss.label
         self.cv_risk_, self.cv_risk_se_ = np.full((2, len(names)), np.nan)
         self.cv_risk_[alive], self.cv_risk_se_[alive], *_ = zip(
@@ -160,19 +187,16 @@ class SuperLearner(Estimator):
         if self.discrete:
             self.combination_ = choose_best(self.cv_risk_)
         else:
-            loss = self.outcome_.loss(self.loss)
             with one_thread():
-                self.combination_ = fit_meta_learner(
-                    self.meta_learner, self._level_one(), self._alive(), loss, self.seed_
-                )
+                self.combination_ = self._fit_meta_learner(self._level_one())
         self.weights_ = self.combination_.weights
         return self
 
     def _predict_entry(self, name: str, table: Table) -> np.ndarray:
-        try:
-            return checked(self.members_[name]._predict(table), (len(table), *self.outcome_.shape))
-        except Exception as error:
-            raise ValueError(f"Learner {name!r} cannot predict these rows: {error}") from error
+        member = self.members_[name]
+        with blamed_on(name):
+            prediction = self.outcome_.restated(member._predict(table), member.outcome)
+            return checked(prediction, (len(table), *self.outcome_.shape))
 
     def _predict(self, table: Table) -> np.ndarray:
         if not len(table):
@@ -180,6 +204,13 @@ class SuperLearner(Estimator):
         names = [self.learner_names_[j] for j in self.combination_.used]
         parts = np.stack([self._predict_entry(name, table) for name in names], axis=1)
         return self.combination_.combine(parts).clip(*self.outcome_.bounds)
+
+    def _risk_on(self, X: Any, y: Any, sample_weight: Any, loss: str) -> float:
+        """The weighted mean loss on further rows."""
+        data = self._read_new(X, y, sample_weight=sample_weight).trainable()
+        prediction = data.outcome.held_out(self, data)
+        values = data.row_losses(data.outcome.loss(loss), np.arange(len(data)), prediction)
+        return float(np.average(values, weights=data.weights))
 
     @property
     def cv_predictions_(self) -> np.ndarray:
@@ -198,7 +229,8 @@ class SuperLearner(Estimator):
 
         Returns
         -------
-        DataFrame of rows by entries or, for three classes or more, a dict of arrays by entry name.
+        DataFrame of rows by entries
+            For three classes or more, and for hazards, a dict of arrays by entry name.
         """
         table, shape = self._table(X), self.outcome_.shape
         parts = {
@@ -223,7 +255,8 @@ class SuperLearner(Estimator):
         if discrete is None:
             discrete = self.discrete and meta_learner is None
         meta_learner = self.meta_learner if meta_learner is None else meta_learner
-        check_meta_learner(meta_learner, self.outcome_)
+        check_choice("discrete", discrete, (False, True))
+        self._check_meta_learner(meta_learner, self.outcome_)
         return self._with(meta_learner=meta_learner, discrete=discrete)._combine()
 
     def summary(self) -> pd.DataFrame:

@@ -1,0 +1,21 @@
+"""Rows' predicted curves, averaged under the labels that a plot shows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ensemblage.core.inputs import vector
+
+
+def mean_curves(
+    source: Any, curves: np.ndarray, positions: np.ndarray, labels: Any
+) -> pd.DataFrame:
+    """Labels by positions. Without labels, each row of `source` has a curve under its index."""
+    if labels is None:
+        return pd.DataFrame(curves, getattr(source, "index", None), positions)
+    values = vector(source, "labels", labels)
+    key = pd.Index(
+        labels if isinstance(labels, pd.Series) else values
+    )  # categories keep their order
+    return pd.DataFrame(curves, columns=positions).groupby(key, dropna=False, observed=True).mean()
