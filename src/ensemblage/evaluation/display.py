@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ensemblage.core.checks import counted
 from ensemblage.core.text import figure, table_text
 from ensemblage.superlearner.library import DISCRETE, ENSEMBLE
@@ -16,6 +18,10 @@ def design(result: Any) -> str:
     return f"{kind}: {counted(result.n_rows, 'row')}{groups}, {folds}"
 
 
+def _by(change: float, low: float, high: float) -> str:
+    return f"by {figure(change, 3)} (95% interval {figure(low, 3)} to {figure(high, 3)})"
+
+
 def verdict(result: Any) -> str:
     """Whether stacking beat the discrete choice, or another model beat the mean."""
     if result.name == ENSEMBLE and result.model.discrete:
@@ -25,19 +31,15 @@ def verdict(result: Any) -> str:
         if result.name == ENSEMBLE
         else ("The model", "predicting the mean", result.table.loc["mean"])
     )
-    low, high = row["difference_low"], row["difference_high"]
-    interval = (
-        f"by {figure(row['difference'], 3)} (95% interval {figure(low, 3)} to {figure(high, 3)})"
-    )
+    change, low, high = row["difference"], row["difference_low"], row["difference_high"]
     if low == high == 0:
         return f"{subject} came to the same as {rival}."
     if low > 0:
-        return f"{subject} did better than {rival}: it lowered the loss {interval}."
+        return f"{subject} did better than {rival}: it lowered the loss {_by(change, low, high)}."
     if high < 0:
-        return (
-            f"{subject} did worse than {rival}: it raised the loss by "
-            f"{figure(-row['difference'], 3)} (95% interval {figure(-high, 3)} to {figure(-low, 3)})."
-        )
+        return f"{subject} did worse than {rival}: it raised the loss {_by(-change, -high, -low)}."
+    if np.isnan(low):
+        return "Too few rows or groups were held out to give an interval."
     return (
         f"{subject} was not clearly better or worse than {rival}: the 95% interval of the "
         f"difference, {figure(low, 3)} to {figure(high, 3)}, spans 0."

@@ -13,6 +13,7 @@ from ensemblage.evaluation import curves
 from ensemblage.evaluation.held_out import HeldOut
 from ensemblage.evaluation.scored import Scored, event_position
 from ensemblage.plots import predictions, stack
+from ensemblage.superlearner.library import DISCRETE
 
 OF_FOLDS, OF_ROWS = ("comparison", "weights"), ("fitted", "roc", "net_benefit")
 _MOST_CURVES = 6
@@ -79,15 +80,17 @@ def _plot_classes(kind: str, models: dict[str, Scored], event: str, ax: Any) -> 
 def plot_rows(
     held_out: HeldOut, ranked: list[str], kind: str, ax: Any, positive_class: Any, names: Any
 ) -> Any:
-    """One of the plots `OF_ROWS`. By default curves are drawn for the first few of `ranked`."""
-    outcome = held_out.outcome
+    """One of the plots `OF_ROWS`. By default, curves show the model and the best of `ranked`."""
+    outcome, subject = held_out.outcome, next(iter(held_out.records))
+    rivals = [name for name in ranked if name not in (subject, DISCRETE)]
+    usual = [subject, *(name for name in rivals if not np.isnan(held_out.records[name]).any())]
     if kind == "fitted" and outcome.kind in ("multiclass", "density", "survival"):
         raise ValueError(
             f'plot("fitted") is not defined for a {outcome.kind} outcome, whose prediction is not '
             'one number a row. Use the table of metrics, or an evaluation\'s plot("comparison").'
         )
     position = event_position(outcome, positive_class)
-    models = _chosen(held_out, names, ranked[: 1 if kind == "fitted" else _MOST_CURVES])
+    models = _chosen(held_out, names, usual[: 1 if kind == "fitted" else _MOST_CURVES])
     if kind == "fitted" and len(models) > 1:
         raise ValueError(f'plot("fitted") draws one model, but names holds {listed(models)}.')
     if isinstance(outcome, Classes):

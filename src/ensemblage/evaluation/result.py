@@ -6,16 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemblage.core.checks import check_choice
+from ensemblage.core.checks import check_choice, check_number
+from ensemblage.core.data import Data
 from ensemblage.core.frames import as_source, new_table
 from ensemblage.core.inputs import read_exposure
 from ensemblage.core.scheme import Fold
+from ensemblage.core.seeds import base_seed
 from ensemblage.core.table import Table
-from ensemblage.evaluation import pictures
+from ensemblage.evaluation import permutation, pictures
 from ensemblage.evaluation.display import result_text
 from ensemblage.evaluation.held_out import HeldOut
+from ensemblage.evaluation.metrics import metrics_table, subgroups
+from ensemblage.plots.permutation import plot_permutation
 from ensemblage.superlearner.level_one import by_row
-from ensemblage.superlearner.library import DISCRETE, RESERVED
+from ensemblage.superlearner.library import RESERVED
 from ensemblage.superlearner.members import Member
 
 
@@ -66,7 +70,8 @@ class Evaluation:
         """The out-of-fold records."""
         if self.held_out is None:
             raise AttributeError(
-                "This result was saved without its rows, so it has no predictions."
+                "This result was saved without its rows, so it has no predictions. "
+                "Save it with rows=True."
             )
         return self.held_out
 
@@ -92,6 +97,7 @@ class Evaluation:
         }
 
     def _kept(self) -> list[Any]:
+        self.rows()
         if self.kept_models is None:
             raise ValueError("This needs each fold's model. Call evaluate with keep_models=True.")
         return self.kept_models
@@ -124,13 +130,118 @@ class Evaluation:
         `X` is the evaluated table with some values changed, such as `X.assign(treated=1)`.
         """
         models, table, held_out = self._kept(), self._read(X), self.rows()
-        parts = [
-            model._predict(table.take(test))
-            for model, (_, test) in zip(models, held_out.folds, strict=True)
-        ]
-        prediction = by_row(np.concatenate(parts), held_out.rows, len(table))
+        prediction = by_row(held_out.predict(models, table), held_out.rows, len(table))
         scale = read_exposure(table.source, held_out.outcome, exposure, offset)
         return prediction if scale is None else prediction * scale
+
+    def _data(self, X: Any, random_state: Any) -> Data:
+        """The evaluated rows. A result keeps no columns, so `X` is known by its predictions."""
+        models, table, held_out = self._kept(), self._read(X), self.rows()
+        again, before = held_out.predict(models, table), held_out.records[self.name]
+        if held_out.exposure is not None:
+            before = before / held_out.exposure[held_out.rows]
+        again, before = (np.nan_to_num(a).clip(*held_out.outcome.bounds) for a in (again, before))
+        if not np.allclose(again, before, rtol=1e-6, atol=1e-4 * before.std()):
+            raise ValueError(
+                "X does not give the evaluated predictions. It must be the evaluated table, with "
+                "the same values and its rows in the same order."
+            )
+        seed = self.seed if random_state is None else base_seed(random_state)
+        return Data(table, held_out.outcome, held_out.y, held_out.scheme, seed, held_out.exposure)
+
+    def metrics(self, by: Any = None, *, positive_class: Any = None) -> pd.DataFrame:
+        """Out-of-fold measures of performance for each name in the summary, in its order.
+
+        - Numbers: "r2", "rmse", "mae", "calibration_slope" and "calibration_intercept". Fractions
+          add "log_loss". Counts have "deviance_explained" and "poisson_deviance" as the first two.
+        - Two classes: "auc", "brier", "log_loss" and the two of calibration.
+        - More classes: "auc" (the mean of each class against the rest), "brier", "log_loss" and
+          "accuracy".
+        - Densities and survival: the outcome's losses.
+
+        Calibration is on the link scale, and its intercept is that with the slope held at 1.
+        The 95% intervals respect weights, groups and repeated folds, and are conditional on the
+        fitted models. What the rows cannot tell, such as an AUC without events, is NaN.
+
+        Parameters
+        ----------
+        by : array-like, optional
+            One value for each evaluated row, in their order: a site, say. Each is scored alone.
+        positive_class : label, optional
+            The event, by default `classes_[1]`. Among three classes or more, it is scored against
+            the rest, as a binary outcome.
+
+        Returns
+        -------
+        DataFrame with `name`, `metric`, `estimate`, `se`, `low`, `high` and `n_rows`; and, where
+        they apply, `by`, `positive_class` and `failed`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from ensemblage import SuperLearnerRegressor, evaluate
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> result = evaluate(SuperLearnerRegressor(["mean", "glm"], random_state=0), X, y)
+        >>> result.metrics().query("name == 'glm' and metric == 'r2'").estimate.round(1).item()
+        0.5
+        """
+        held_out = self.rows()
+        return metrics_table(held_out, self.table.index, subgroups(held_out.y, by), positive_class)
+
+    def permutation_importance(
+        self,
+        X: Any,
+        columns: Any = None,
+        n_repeats: int = 10,
+        *,
+        loss: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        plot: bool = False,
+        ax: Any = None,
+    ) -> Any:
+        """How much the held-out loss rises when a column is shuffled. It needs `keep_models=True`.
+
+        Each fold's model predicts its own held-out rows, with the column's values taken from other
+        rows at random. Nothing is refitted, so this is how much the model leans on a column, and
+        not how well a model could do without it.
+
+        Parameters
+        ----------
+        X : array or frame
+            The evaluated table.
+        columns : list or dict, optional
+            By default each column. A dict gives, by label, sets of columns to shuffle together,
+            which suits correlated ones.
+        n_repeats : int, default 10
+            How often to shuffle.
+        loss, n_jobs, random_state : optional
+            By default those of the evaluation.
+
+        Returns
+        -------
+        DataFrame, most important first, with `feature`, `importance`, its `se`, and a 95% interval
+        from `low` to `high` that is conditional on the fitted models; or, with `plot=True` or `ax`,
+        the Axes of its picture.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from ensemblage import SuperLearnerRegressor, evaluate
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> result = evaluate(SuperLearnerRegressor(["glm"]), X, y, cv=3, keep_models=True)
+        >>> result.permutation_importance(X, {"body": ["bmi", "bp"], "age": "age"}).feature.tolist()
+        ['body', 'age']
+        """
+        check_number("n_repeats", n_repeats, 1, whole=True)
+        data = self._data(X, random_state)
+        chosen = data.outcome.loss(self.loss if loss is None else loss)
+        sets, tests = permutation.column_sets(data.table, columns), [b for _, b in self.folds]
+        n_jobs = getattr(self.model, "n_jobs", None) if n_jobs is None else n_jobs
+        table = permutation.importance_table(
+            self._kept(), tests, data, chosen, sets, n_repeats, n_jobs
+        )
+        return plot_permutation(table, chosen.label, ax) if plot or ax is not None else table
 
     def plot(
         self,
@@ -171,8 +282,7 @@ class Evaluation:
             if names is not None:
                 raise ValueError(f'plot("{kind}") shows every entry, so it takes no names.')
             return pictures.plot_folds(self, kind, ax)
-        passed_over = {self.name, DISCRETE, *self.errors}
-        ranked = [self.name, *(name for name in self.table.index if name not in passed_over)]
+        ranked = list(self.table.index)
         return pictures.plot_rows(self.rows(), ranked, kind, ax, positive_class, names)
 
     def __repr__(self) -> str:

@@ -27,7 +27,7 @@ class Scored:
         rows, prediction, exposure = (
             held_out.rows,
             held_out.records[name],
-            getattr(held_out, "exposure", None),
+            held_out.exposure,
         )
         scale = np.ones(len(rows)) if exposure is None else exposure[rows]
         every = cls(rows, held_out.y[rows], prediction, scale, held_out.outcome, held_out.scheme)

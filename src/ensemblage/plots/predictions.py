@@ -63,7 +63,7 @@ def plot_calibration(
 def _lines(ax: Any, curves: dict[str, tuple[np.ndarray, np.ndarray]]) -> list[Any]:
     """The first curve heavy and on top; the others told apart by colour and then by dashes."""
     others = cycle(product(_DASHES, COLOURS[1:]))
-    lines = []
+    lines: list[Any] = []
     for name, (x, y) in curves.items():
         dashes, colour = next(others) if lines else ("-", BLUE)
         style = {"linewidth": 1.1, "zorder": 2} if lines else {"linewidth": 2, "zorder": 3}

@@ -17,7 +17,7 @@ INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
 
 
 def axes(ax: Any, width: float = 6.4, height: float = 4.2) -> Any:
-    """The caller's Axes, or those of a new figure of this size in inches, without a top or right edge."""
+    """The caller's Axes, or a new figure's of this size in inches, without a top or right edge."""
     if ax is None:
         from matplotlib import pyplot
 
