@@ -21,6 +21,7 @@ from ensemblage.superlearner.foreign import (
     Adapted,
     adapt,
     classifies_rows,
+    fresh,
     weight_argument,
 )
 from ensemblage.superlearner.learner import (
@@ -138,7 +139,7 @@ def _changed(name: str, estimator: Any, setting: dict[str, Any]) -> Any:
             raise ValueError(
                 f"Learner {name!r} has no parameter {key!r}. " + suggestion(key, known)
             )
-    changed = clone(estimator)
+    changed = fresh(estimator)
     changed.set_params(**{key: clone(value, safe=False) for key, value in setting.items()})
     if isinstance(changed, Estimator):
         changed._check_parameters()

@@ -32,7 +32,7 @@ class SuperLearnerRegressor(SuperLearner, Regressor):
     formula : str, optional
         The formula of every entry that has none of its own; see `Learner`.
     keep : list of columns, optional
-        Columns, such as a treatment, that no entry screens out and no built-in learner penalises.
+        Columns, such as a treatment, that every entry sees and no built-in learner penalises.
     n_jobs : int, optional
         Fits to run at once; -1 uses every core. It never changes the result.
     random_state : int, optional

@@ -73,6 +73,13 @@ def _package(estimator: Any) -> str | None:
     return next((package for package in packages if package in _THREAD_OPTIONS), None)
 
 
+def fresh(estimator: Any) -> Any:
+    """An unfitted copy. CatBoost copies lists such as `cat_features`, which `clone` refuses."""
+    if _package(estimator) == "catboost":
+        return type(estimator)(**estimator.get_params())
+    return clone(estimator)
+
+
 def _searched(estimator: Any) -> Any:
     """What a search such as GridSearchCV wraps and hands its input to; otherwise the estimator."""
     return (
@@ -218,7 +225,7 @@ class Adapted(Estimator):
         is_raw = not self.encode or _wants_raw(self.estimator)
         self.design_ = None if is_raw else designed(data.table)[0]
         self.keeps_missing_ = _takes_missing(self.estimator)
-        estimator = clone(self.estimator)
+        estimator = fresh(self.estimator)
         estimator.set_params(**_settings(estimator, data, self.seed_))
         options: dict[str, Any] = {}
         if (argument := weight_argument(estimator)) and (data.weights != 1).any():

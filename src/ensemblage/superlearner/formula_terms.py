@@ -48,12 +48,12 @@ def _ingredient(column: Column, values: np.ndarray, is_factor: bool) -> Ingredie
         codes[alone] = np.arange(len(alone))
         levels = tuple(column.levels[j] for j in alone)
         levels += (unused_name("(rare)", levels),) * bool(codes.max() == len(alone))
-        return Ingredient(replace(column, levels=levels), typical, codes)
+        return Ingredient(replace(column, levels=levels), float(typical), codes)
     if len(known) and column.kind == "ordinal":
-        return Ingredient(column, known[(len(known) - 1) // 2])
+        return Ingredient(column, float(known[(len(known) - 1) // 2]))
     if len(known) and (is_factor or column.kind == "boolean"):
         distinct, counts = np.unique(known, return_counts=True)
-        return Ingredient(column, distinct[counts.argmax()])
+        return Ingredient(column, float(distinct[counts.argmax()]))
     return Ingredient(column, median_of_sorted(known))
 
 
