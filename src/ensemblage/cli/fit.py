@@ -1,0 +1,115 @@
+"""`ensemblage fit`."""
+
+from contextlib import nullcontext
+from typing import Any
+
+import ensemblage as en
+from ensemblage.cli import results, terminal
+from ensemblage.cli.arguments import Fit
+from ensemblage.cli.inputs import as_arguments
+from ensemblage.cli.outputs import check_outputs, write_plots
+from ensemblage.cli.saved import Training, class_named, positive_class
+from ensemblage.cli.study import CLASS_KINDS, Study, read_study
+from ensemblage.cli.terminal import say, tell
+from ensemblage.core.columns import label
+from ensemblage.core.text import table_text
+from ensemblage.files.cluster import on_cluster
+from ensemblage.files.data.formats import SUFFIXES
+
+_RULE_OPTIONS = ("max_terms", "max_conditions", "rules_only", "unbiased", "stability")
+_LOSSES = {"count": "poisson", "fraction": "log_loss"}
+
+
+def _check(request: Fit) -> None:
+    """All that can be found wrong without reading the data."""
+    others = _RULE_OPTIONS if request.model == "superlearner" else ("learners",)
+    if stray := [name.replace("_", "-") for name in others if getattr(request, name)]:
+        needed = "rulefit" if request.model == "superlearner" else "superlearner"
+        raise ValueError(f"--{stray[0]} is for --model {needed}.")
+    if not request.jobs:
+        raise ValueError("--jobs cannot be 0. Give a number of cores, or -1 for all.")
+    files = {"--out": request.out, "--report": request.report}
+    check_outputs([request.data, request.catalog], files, request.plots)
+    for (option, path), usual in zip(files.items(), (".ens", ".html"), strict=True):
+        if path and path.suffix.lower() in SUFFIXES:
+            raise ValueError(
+                f"{option} {path} has the name of a data file. Use {path.with_suffix(usual)}."
+            )
+
+
+def _folds(text: str | None) -> int | str | None:
+    if text in (None, "auto", "loo"):
+        return text
+    if not (text and text.isdecimal() and int(text) >= 2):
+        raise ValueError(
+            f"--folds must be a whole number of at least 2, or auto or loo, not {text!r}."
+        )
+    return int(text)
+
+
+def _learners(given: list[str] | None) -> Any:
+    names = [name.lower() for text in given or () for name in text.replace(",", " ").split()]
+    if "broad" in names and len(names) > 1:
+        raise ValueError("--learners broad is a whole library, so give it alone.")
+    return "broad" if "broad" in names else list(dict.fromkeys(names)) or None
+
+
+def _estimator(request: Fit, study: Study) -> Any:
+    is_classes, own_loss = study.kind in CLASS_KINDS, _LOSSES.get(study.kind)
+    settings: dict[str, Any] = {"random_state": request.seed, "n_jobs": request.jobs}
+    positive = request.positive_class
+    if positive is not None:
+        if study.kind != "binary":
+            raise ValueError(
+                f"--positive-class is for two classes, and the target is {study.kind}."
+            )
+        positive = class_named(study.y.dropna().unique().tolist(), positive)
+    if request.model == "superlearner":
+        stack = en.SuperLearnerClassifier if is_classes else en.SuperLearnerRegressor
+        return stack(_learners(request.learners), loss=own_loss or request.loss, **settings)
+    settings |= {"max_terms": request.max_terms, "max_depth": request.max_conditions}
+    settings |= {"terms": "rules"} if request.rules_only else {}
+    settings |= {"splitter": "unbiased"} if request.unbiased else {}
+    if is_classes:
+        return en.RuleFitClassifier(positive_class=positive, **settings)
+    return en.RuleFitRegressor(loss=own_loss or "squared_error", **settings)
+
+
+def _stability_text(table: Any, n_resamples: int) -> str:
+    shown = table.assign(frequency=table["frequency"].map("{:9.0%}".format))
+    title = f"Stability: how often each term and column came back in {n_resamples} resamples."
+    return f"{title}\n\n{table_text(shown[['frequency', 'kind', 'name']], index=False)}"
+
+
+def _save(request: Fit, study: Study, result: Any, positive: Any, score: str) -> None:
+    if request.plots:
+        request.plots.mkdir(parents=True, exist_ok=True)  # the other files may go there too
+    if request.out:
+        event = None if positive is None else label(positive)
+        kept = results.kept_score(result, score)
+        training = Training(study.columns, study.ids, event, kept, study.conventions)
+        en.save(result.model, request.out, metadata=training.as_metadata())
+        tell(f"Saved the model to {request.out}.")
+
+
+def run(request: Fit) -> None:
+    _check(request)
+    folds, study = _folds(request.folds), read_study(request)
+    estimator, rows = _estimator(request, study), as_arguments(study.roles)
+    tell("\n".join(study.notes))
+    with nullcontext() if request.scheduler is None else on_cluster(request.scheduler):
+        result = en.evaluate(estimator, study.X, study.y, cv=folds, loss=request.loss, **rows)
+        positive = positive_class(result.model, request.positive_class)
+        score = results.score_text(result, positive)
+        tell("")
+        say(*results.paragraphs(result, score))
+        _save(request, study, result, positive, score)
+        if request.stability:
+            table = result.model.stability(study.X, study.y, n_resamples=request.stability, **rows)
+            say(f"\n{_stability_text(table, request.stability)}")
+    if request.report:
+        notes = [*study.notes, *terminal.warned]
+        en.write_report(result, request.report, X=study.X, y=study.y, notes=notes)
+        tell(f"Wrote the report to {request.report}.")
+    if request.plots:
+        write_plots(request.plots, results.drawings(result, positive))

@@ -1,0 +1,117 @@
+"""`ensemblage predict`, a batch of rows at a time."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ensemblage.cli.arguments import Predict
+from ensemblage.cli.inputs import named_columns, open_data
+from ensemblage.cli.outputs import check_outputs
+from ensemblage.cli.saved import Saved, open_predictor
+from ensemblage.cli.terminal import tell
+from ensemblage.core.checks import counted, listed
+from ensemblage.core.columns import label
+from ensemblage.core.outcomes import Classes
+from ensemblage.core.table import Column
+from ensemblage.files.data.cells import as_text
+from ensemblage.files.data.conforming import Conformer
+from ensemblage.files.data.identifiers import has_identifying_name
+from ensemblage.files.data.source import Batch, Source
+from ensemblage.files.data.writing import SUFFIXES, write_delimited, write_tables
+from ensemblage.superlearner.library import unused_name
+
+
+def _identifiers(request: Predict, saved: Saved, source: Source) -> list[str]:
+    """Those that are asked for; or else those of training, and any other that is named like one."""
+    if request.ids:
+        return named_columns(source, request.ids, "--id")
+    training = saved.training
+    trained = {source.find(name) for name in training.ids}
+    trained.add(training.column(source, "group", None))
+    used = {source.find(name) for name in (*saved.model.schema_.names, *training.columns.values())}
+    return [
+        name
+        for name in source.names
+        if name in trained
+        or (
+            name not in used
+            and (has_identifying_name(name) or name == source.names[0] in source.unnamed)
+        )
+    ]
+
+
+def _class_columns(model: Any, X: Any, positive: Any) -> dict[str, Any]:
+    probabilities, classes = model.predict_proba(X), model.classes_.tolist()
+    chosen = (probabilities * getattr(model, "costs_", 1)).argmax(axis=1)
+    texts = [label(own) for own in classes]
+    is_whole = model.classes_.dtype.kind in "iu"
+    names = pa.DictionaryArray.from_arrays(chosen.astype(np.int32), texts)
+    columns = {"prediction": model.classes_[chosen] if is_whole else names}
+    for j, own in enumerate(classes):
+        if positive is None or own == positive:
+            columns[f"probability_{texts[j]}"] = probabilities[:, j]
+    return columns
+
+
+class _Predictor:
+    """Turns batches of a file into tables of identifiers and predictions."""
+
+    def __init__(self, request: Predict, saved: Saved, source: Source) -> None:
+        self.model, self.columns, self.source = saved.model, saved.columns(), source
+        self.positive = saved.positive_class(request.positive_class)
+        self.ids = _identifiers(request, saved, source)
+        exposure = saved.training.column(source, "exposure", request.exposure)
+        if exposure and self.model.outcome_.kind != "count":
+            raise ValueError("--exposure is for a model of counts.")
+        self.exposure = [Column(exposure, "number")] if exposure else []
+        self.gives_rates = bool(exposure) or "exposure" in saved.training.columns
+        if self.gives_rates and not exposure:
+            tell("There is no exposure column, so these are rates. Name one with --exposure.")
+        self.reader = Conformer(source, [*self.columns, *self.exposure], saved.training.conventions)
+        self.n_rows = 0
+
+    def _predictions(self, batch: Batch) -> dict[str, Any]:
+        X = self.reader.frame(batch, self.columns)
+        if isinstance(self.model.outcome_, Classes):
+            return _class_columns(self.model, X, self.positive)
+        values = self.model.predict(X)
+        if not self.exposure:
+            return {"rate" if self.gives_rates else "prediction": values}
+        exposure = self.reader.frame(batch, self.exposure).to_numpy()[:, 0]
+        if (exposure < 0).any():
+            cells = self.reader.cells(batch, self.exposure[0].name)
+            cells.refuse(exposure < 0, "but an exposure cannot be negative.")
+        return {"prediction": pa.array(values * exposure, from_pandas=True), "rate": values}
+
+    def tables(self) -> Iterator[pa.Table]:
+        # Without identifiers, only a row's place ties it to its prediction.
+        for batch in self.source.batches(keep_gaps=not self.ids):
+            predictions = self._predictions(batch)
+            copied = {
+                unused_name(name, predictions): as_text(batch.table[name].combine_chunks())
+                for name in self.ids
+            }
+            self.n_rows += len(batch.table)
+            yield pa.table(copied | predictions)
+
+
+def run(request: Predict) -> None:
+    check_outputs([request.model, request.data, request.catalog], {"--out": request.out})
+    if request.out and request.out.suffix.lower() not in ("", *SUFFIXES):
+        raise ValueError(
+            f"--out cannot write {request.out}. Its name may end in {listed(SUFFIXES)}."
+        )
+    saved = open_predictor(request.model, request.trusted)
+    predictor = _Predictor(request, saved, open_data(request.data, request))
+    if request.out:
+        write_tables(predictor.tables(), request.out)
+    else:
+        write_delimited(predictor.tables(), sys.stdout.buffer)
+    predictor.reader.warn_of_unseen_levels()
+    for note in predictor.source.notes:
+        tell(note)
+    if request.out:
+        tell(f"Wrote {counted(predictor.n_rows, 'prediction')} to {request.out}.")
