@@ -17,6 +17,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     if target.exists() and not target.is_file():
         raise OSError(f"Cannot write {path}: it exists, and is not an ordinary file.")
     draft = target.with_name(f".{target.stem[:100]}.{secrets.token_hex(4)}{target.suffix}")
+    try:  # now, so that a folder that cannot be written stops the work before it starts
+        draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
+    except OSError as error:
+        raise type(error)(f"Cannot write {path}: {error.strerror}.") from error
     try:
         yield draft
         with draft.open("rb+") as written:

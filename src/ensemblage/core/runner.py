@@ -1,59 +1,47 @@
-"""Runs tasks on joblib, in order, with one thread for each and a progress bar on long work."""
+"""Runs tasks where joblib's configuration says, with one thread for each and a progress bar."""
 
-import sys
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from functools import partial
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
-from threadpoolctl import ThreadpoolController
+from joblib.parallel import get_active_backend
+from sklearn import config_context, get_config
+
+from ensemblage.core.progress import progress
+from ensemblage.core.remote import is_dask, on_processes
+from ensemblage.core.threads import on_threads
+from ensemblage.core.threads import one_thread as one_thread
 
 T = TypeVar("T")
-_PATIENCE = 1.5  # seconds before a bar appears
 _inside = threading.local()
 
 
-@lru_cache(maxsize=1)
-def _thread_pools(_n_modules: int) -> ThreadpoolController:
-    """Finding the pools takes milliseconds, so it is done again only after an import."""
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Hold BLAS and OpenMP to one thread: no oversubscription, and the same sums everywhere."""
-    with _thread_pools(len(sys.modules)).limit(limits=1):
-        yield
-
-
-def _run_one(function: Callable[..., T], *arguments: Any) -> T:
+def _run_one(config: dict[str, Any], function: Callable[..., T], *arguments: Any) -> T:
+    """scikit-learn's configuration belongs to a thread, so the caller's is brought along."""
     _inside.task = True
     try:
-        with one_thread():
+        with one_thread(), config_context(**config):
             return function(*arguments)
     finally:
         _inside.task = False
 
 
-def _with_progress(results: Iterable[T], total: int, title: str, verbose: bool) -> Iterator[T]:
-    started, bar = time.monotonic(), None
-    is_watched = verbose or "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
-    with ExitStack() as stack:
-        for done, result in enumerate(results, 1):
-            if bar is None and is_watched and (verbose or time.monotonic() - started > _PATIENCE):
-                from rich.console import Console
-                from rich.progress import Progress
-
-                bar = stack.enter_context(
-                    Progress(console=Console(stderr=True), transient=not verbose)
-                )
-                bar.add_task(title, total=total)
-            if bar is not None:
-                bar.update(bar.task_ids[0], completed=done)
-            yield result
+def _results(
+    call: Callable[..., T], tasks: Iterable[tuple[Any, ...]], n_jobs: int | None, local: bool
+) -> Generator[tuple[int, T], None, None]:
+    """The number and the result of each task, in any order."""
+    n_jobs = get_active_backend()[1] if n_jobs is None else n_jobs
+    backend, _ = get_active_backend(prefer="threads", require="sharedmem" if local else None)
+    # Naming a cluster is asking for it, even if it has a single core.
+    is_serial = n_jobs == 1 or (not is_dask(backend) and backend.effective_n_jobs(n_jobs) == 1)
+    if is_serial:
+        yield from enumerate(call(*task) for task in tasks)
+    elif getattr(backend, "uses_threads", False) and not is_dask(backend):
+        yield from on_threads(call, list(tasks), backend.effective_n_jobs(n_jobs))
+    elif listed := list(tasks):
+        yield from on_processes(call, listed, backend, n_jobs)
 
 
 def run(
@@ -66,24 +54,18 @@ def run(
     verbose: bool = False,
     shared_memory: bool = False,
 ) -> list[T]:
-    """`function(*task)` for each of `total` tasks. Inside a task, further runs are serial.
+    """`function(*task)` for each of `total` tasks, in order. Inside a task, further runs are serial.
 
     Workers are threads, unless `joblib.parallel_config` names another backend and the tasks
-    need no `shared_memory`.
+    need no `shared_memory`. An argument that is the same object in every task is sent to each
+    worker of a cluster once.
     """
     if getattr(_inside, "task", False):
         return [function(*task) for task in tasks]
-    with one_thread():
-        results: Iterable[T]
-        if effective_n_jobs(n_jobs) == 1:
-            results = (_run_one(function, *task) for task in tasks)
-        else:
-            parallel = Parallel(
-                n_jobs,
-                prefer="threads",
-                require="sharedmem" if shared_memory else None,
-                return_as="generator",
-                batch_size=1,
-            )
-            results = parallel(delayed(_run_one)(function, *task) for task in tasks)
-        return list(_with_progress(results, total, title, verbose))
+    call, results = partial(_run_one, get_config(), function), {}
+    ended = _results(call, tasks, n_jobs, shared_memory)
+    with one_thread(), progress(title, total, verbose) as advance, closing(ended):
+        for number, result in ended:
+            results[number] = result
+            advance()
+    return [results[number] for number in sorted(results)]
