@@ -15,7 +15,7 @@ from ensemblage.files.loading import load
 from ensemblage.files.model import archive
 from ensemblage.files.model.archive import Location, ModelFileError
 from ensemblage.files.model.encoding import Encoder
-from ensemblage.files.model.privacy import with_rows, without_rows, without_unread_levels
+from ensemblage.files.model.privacy import with_rows, without_rows
 
 
 def _versions(objects: list[dict[str, Any]]) -> dict[str, str]:
@@ -76,8 +76,8 @@ def save(
     metadata = {} if metadata is None else metadata
     _check_metadata(metadata)
     with replacing(path) as draft:
-        encoder = Encoder(with_rows if rows else without_rows)
-        encoder.encode(model if rows else without_unread_levels(model))
+        encoder = Encoder(with_rows if rows else without_rows(model))
+        encoder.encode(model)
         manifest = {
             "ensemblage_format": archive.FORMAT,
             "versions": _versions(encoder.objects),

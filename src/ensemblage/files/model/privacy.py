@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Sized
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from sklearn.base import BaseEstimator
 from ensemblage.core.folds import is_given
 from ensemblage.core.table import Schema
 from ensemblage.evaluation.result import Evaluation
+from ensemblage.files.model.classes import is_ours, parts_within
 from ensemblage.rulefit.fitting import RuleFit
 from ensemblage.superlearner.learner import Learner
+from ensemblage.superlearner.members import Member
 from ensemblage.superlearner.stack import SuperLearner
 
 SMALLEST_FOLD = 5  # the mean loss of fewer rows says too much of each
@@ -62,8 +65,9 @@ def with_rows(part: Any) -> Any:
     return part
 
 
-def without_rows(part: Any) -> Any:
-    """A copy of one part of a model without what it knows of single rows, or else the part."""
+def _without_rows(part: Any, unread: set[str]) -> Any:
+    if isinstance(part, Schema) and unread.intersection(part.names):
+        return part.select(name for name in part.names if name not in unread)
     if isinstance(part, Evaluation):
         return _result_without_rows(part)
     if not isinstance(part, BaseEstimator):
@@ -82,21 +86,25 @@ def without_rows(part: Any) -> Any:
     return part
 
 
-def _narrowed(schema: Schema, read: set[str]) -> Schema:
-    return schema.select(c.name for c in schema.columns if c.name in read or not c.has_levels)
-
-
-def without_unread_levels(model: Any) -> Any:
-    """A model without the categories that it never reads. They may be names or identifiers."""
-    if isinstance(model, Evaluation):
-        return replace(model, model=without_unread_levels(model.model))
+def _columns_read(model: Any) -> set[str]:
+    """The columns that some part of a fitted model needs."""
+    if not is_ours(type(model)) or not isinstance(model, RuleFit | SuperLearner):
+        return set(model.schema_.names)
     if isinstance(model, RuleFit):
-        whole = model.ladder_.whole
-        read = {factor.column for term in whole.terms for factor in term.factors}
-        ladder = replace(model.ladder_, whole=replace(whole, schema=_narrowed(whole.schema, read)))
-        return model._with(schema_=_narrowed(model.schema_, read), ladder_=ladder)
-    if isinstance(model, SuperLearner):
-        seen = [getattr(member, "columns", None) for member in model.members_.values()]
-        if None not in seen:
-            return model._with(schema_=_narrowed(model.schema_, set().union(*seen)))
-    return model
+        return {factor.column for term in model.ladder_.whole.terms for factor in term.factors}
+    read: set[str] = set()
+    for member in parts_within(model.members_, set()):
+        if isinstance(member, Member):
+            read |= _columns_read(member.model)
+            read |= set(member.columns or model.schema_.names) if member.formula else set()
+    return read
+
+
+def without_rows(saved: Any) -> Callable[[Any], Any]:
+    """What takes the rows out of each part of `saved`: it gives a changed copy, or else the part.
+
+    A category that the model never reads goes too, as its levels may be names or identifiers.
+    """
+    model = saved.model if isinstance(saved, Evaluation) else saved
+    categories = {column.name for column in model.schema_.columns if column.has_levels}
+    return partial(_without_rows, unread=categories - _columns_read(model))

@@ -1,6 +1,6 @@
 """Checks that loaded parts fit together. Kernels check no bounds, so this comes before any runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,17 @@ from ensemblage.core.table import Column, Schema, Table
 from ensemblage.evaluation.held_out import HeldOut
 from ensemblage.evaluation.result import Evaluation
 from ensemblage.files.model.archive import require
-from ensemblage.files.model.classes import is_ours, state_of
+from ensemblage.files.model.classes import fitted_state, is_ours, parts_within
 from ensemblage.kernels.tree_layout import COLUMN, CUT, LEFT, MISSING_LEFT, Nodes
 from ensemblage.learners.trees import Trees
 from ensemblage.rulefit.model import RuleModel
 from ensemblage.rulefit.pruning import Ladder
 from ensemblage.rulefit.terms import Condition, Rule
+from ensemblage.superlearner import hazards
+from ensemblage.superlearner.hazards import HazardCombination, HazardMember
 from ensemblage.superlearner.level_one import LevelOne
 from ensemblage.superlearner.members import Member
+from ensemblage.superlearner.residuals import DensityMember
 from ensemblage.superlearner.stack import SuperLearner
 
 
@@ -134,24 +137,6 @@ def _check_rows(records: LevelOne | HeldOut) -> None:
             _within("groups or times", codes, n_rows)
 
 
-def _parts(value: Any, seen: set[int]) -> Iterator[Any]:
-    """The records and estimators in a value, without what those estimators hold."""
-    if isinstance(value, str | np.ndarray) or id(value) in seen:
-        return
-    seen.add(id(value))
-    if is_ours(type(value)):
-        yield value
-        if isinstance(value, Estimator | Schema | RuleModel):
-            return
-        value = state_of(value).values()
-    elif isinstance(value, dict):
-        value = value.values()
-    elif not isinstance(value, list | tuple):
-        return
-    for item in value:
-        yield from _parts(item, seen)
-
-
 def _check_reads(part: Any, schema: Schema) -> None:
     """Raise unless a part of an estimator can read the tables that the estimator is given."""
     columns = schema.columns
@@ -167,27 +152,38 @@ def _check_reads(part: Any, schema: Schema) -> None:
 
 
 def _check_estimator(estimator: Estimator) -> None:
-    state = state_of(estimator)
-    fitted = {name: value for name, value in state.items() if name.endswith("_")}
+    fitted = fitted_state(estimator)
     if not fitted:
         return
     schema, outcome = estimator.schema_, estimator.outcome_
     require(isinstance(schema, Schema) and isinstance(outcome, Outcome), "a model lacks its schema")
     if isinstance(outcome, Classes):
         require(np.array_equal(estimator.classes_, outcome.classes), "the classes disagree")
-    for part in _parts(fitted, set()):
+    for part in parts_within(fitted, set()):
         _check_reads(part, schema)
 
 
-def _check_member(member: Member, schema: Schema) -> None:
+def _missing_row(schema: Schema) -> Table:
+    source = pd.DataFrame(np.nan, range(1), list(schema.input_names))
+    return Table(schema, np.full((len(schema.columns), 1), np.nan), source)
+
+
+def _check_member(member: Any, schema: Schema) -> None:
     """A member's model must get the columns, with the levels, that it was fitted on."""
-    require(
-        isinstance(member, Member) and isinstance(member.model, Estimator), "a member is broken"
-    )
-    if member.formula is not None:  # its terms are known only by running it
-        return
-    seen = schema if member.columns is None else schema.select(member.columns)
-    require(member.model.schema_.columns == seen.columns, "a member's columns are not the model's")
+    if isinstance(member, DensityMember):
+        for inner in (member.mean, *(part.member for part in (member.scale, member.skew) if part)):
+            _check_member(inner, schema)
+    elif isinstance(member, HazardMember):
+        first = np.zeros(1, np.intp)
+        expanded = hazards.with_period(_missing_row(schema), first, first, *member.outcome.shape)
+        _check_member(member.classifier, expanded.schema)
+    else:
+        is_member = isinstance(member, Member) and isinstance(member.model, Estimator)
+        require(is_member, "an entry is not a fitted model")
+        seen = schema if member.columns is None else schema.select(member.columns)
+        # A formula's terms are known only by running it, and its file is trusted.
+        is_right = member.formula is not None or member.model.schema_.columns == seen.columns
+        require(is_right, "an entry's columns are not the model's")
 
 
 def _check_stack(stack: SuperLearner) -> None:
@@ -201,7 +197,8 @@ def _check_stack(stack: SuperLearner) -> None:
     for member in stack.members_.values():
         _check_member(member, stack.schema_)
     if combination.member is not None:
-        width = len(combination.used) * int(np.prod(stack.outcome_.shape))
+        each = () if isinstance(combination, HazardCombination) else stack.outcome_.shape
+        width = len(combination.used) * int(np.prod(each))
         inputs = [f"x{j}" for j in range(width)]
         numbered = Schema.of([Column(name, "number") for name in inputs], inputs, named=False)
         _check_member(combination.member, numbered)
@@ -239,10 +236,12 @@ def check_part(part: Any) -> None:
 
 def try_out(part: Any) -> None:
     """Raise unless a fitted estimator, once checked, can predict a row of missing values."""
-    if isinstance(part, Estimator) and hasattr(part, "schema_"):
-        schema = part.schema_
-        source = pd.DataFrame(np.nan, range(1), list(schema.input_names))
-        table = Table(schema, np.full((len(schema.columns), 1), np.nan), source)
+    # PeriodMean alone never meets a missing value. It is tried out as a part of its ensemble.
+    if (
+        isinstance(part, Estimator)
+        and hasattr(part, "schema_")
+        and not isinstance(part, hazards.PeriodMean)
+    ):
         with np.errstate(all="ignore"):
-            prediction = part._predict(table)
+            prediction = part._predict(_missing_row(part.schema_))
         require(prediction.shape == (1, *part.outcome_.shape), "a model predicts the wrong shape")

@@ -76,7 +76,7 @@ def _series(index: pd.Index, values: np.ndarray) -> pd.Series:
 
 
 def _splitter_parts(splitter: Any) -> list[Any]:
-    """Its name and what differs from the defaults, which other releases of scikit-learn take too."""
+    """Its name and what differs from the defaults, which other releases take too."""
     given = vars(splitter) | getattr(splitter, "cvargs", {})
     arguments = {k: given[k] for k, v in defaults(type(splitter)).items() if given[k] is not v}
     return [type(splitter).__name__, arguments]
