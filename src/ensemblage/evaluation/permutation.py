@@ -49,7 +49,7 @@ def _mixed(table: Table, rows: np.ndarray, donors: np.ndarray, names: list[str])
     positions = np.flatnonzero([name in names for name in source_names(source)[0]])
     if isinstance(source, pd.DataFrame):
         source = source.reset_index(drop=True)
-        for j in positions:
+        for j in positions.tolist():
             source.isetitem(j, table.source.iloc[donors, j].reset_index(drop=True))
     else:
         source[:, positions] = table.source[donors[:, None], positions]
