@@ -1,4 +1,4 @@
-"""Predictive distributions: a shape of the residuals, moved and stretched for each row, and mixed."""
+"""Predictive distributions: shapes of residuals, moved and stretched for each row, and mixed."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -131,26 +131,28 @@ class Kernel:
 class Mixture:
     """One distribution for each row. Its methods take and give (rows, values)."""
 
-    weights: np.ndarray  # (parts,)
     shapes: list[Normal | Kernel]
+    weights: np.ndarray  # (parts, rows, 1)
     locations: np.ndarray  # (parts, rows, 1)
     scales: np.ndarray  # (parts, rows, 1)
 
     @classmethod
-    def single(cls, shape: Normal | Kernel, locations: np.ndarray, scales: np.ndarray) -> Self:
-        """The distribution of `location + scale * z`, where z has the `shape`."""
-        return cls(np.ones(1), [shape], locations[None, :, None], scales[None, :, None])
+    def around(
+        cls, locations: np.ndarray, scales: np.ndarray, shapes: list[Any], weights: np.ndarray
+    ) -> Self:
+        """That of `location + scale * z`, where z mixes `shapes` by `weights`, (shapes, rows)."""
+        return cls(shapes, *np.array(np.broadcast_arrays(weights, locations, scales))[..., None])
 
     @classmethod
     def of(cls, parts: list[Self], weights: np.ndarray) -> Self:
         return cls(
-            np.concatenate([w * part.weights for w, part in zip(weights, parts, strict=True)]),
             [shape for part in parts for shape in part.shapes],
+            np.concatenate([w * part.weights for w, part in zip(weights, parts, strict=True)]),
             np.concatenate([part.locations for part in parts]),
             np.concatenate([part.scales for part in parts]),
         )
 
-    def _parts(self) -> "zip[tuple[float, Normal | Kernel, np.ndarray, np.ndarray]]":
+    def _parts(self) -> "zip[tuple[np.ndarray, Normal | Kernel, np.ndarray, np.ndarray]]":
         return zip(self.weights, self.shapes, self.locations, self.scales, strict=True)
 
     def density(self, y: np.ndarray) -> np.ndarray:

@@ -41,7 +41,7 @@ def plot_densities(curves: pd.DataFrame, ax: Any = None) -> Any:
 
 
 def plot_survival(curves: pd.DataFrame, overall: np.ndarray, ax: Any = None) -> Any:
-    """One survival curve for each row of `curves`, whose columns are times, and the `overall` one."""
+    """A curve for each row of `curves`, whose columns are times, and the `overall` one."""
     ax = axes(ax)
     lines = _draw(curves, ax, drawstyle="steps-post")
     times = curves.columns.to_numpy(float)

@@ -23,13 +23,12 @@ from ensemblage.superlearner.stack import SuperLearner, blamed_on
 
 def _default_library() -> list[DensityLearner]:
     forest = Learner("forest", params={"n_estimators": 100, "max_features": 0.5})
-    spread = Learner("forest", params={"n_estimators": 50, "min_samples_leaf": 20})
+    boosting = Learner("boosting", params={"learning_rate": 0.15, "cv": 2})
     return [
         DensityLearner("glm", residuals="normal"),
         DensityLearner("glm", scale="glm"),
         DensityLearner("gam"),
-        DensityLearner("gam", scale="gam"),
-        DensityLearner(forest, scale=spread),
+        *(DensityLearner(mean, scale="gam", skew="gam") for mean in ("gam", forest, boosting)),
     ]
 
 
@@ -50,14 +49,14 @@ class SuperLearnerDensity(DensityMixin, SuperLearner):
     ----------
     base_learners : list, dict or "broad", optional
         `DensityLearner` objects. A plain regressor, name or `Learner` gets a kernel estimate of its
-        residuals. By default five entries around `glm`, `gam` and `forest`, three of them with a
-        modelled scale.
+        residuals. By default six entries around `glm`, `gam`, `forest` and `boosting`, most with
+        a modelled scale and skew.
     meta_learner : "convex"
         Nothing else gives a density. `discrete=True` takes the single best entry.
     loss : "log_loss" or function, optional
         A function gets `y`, and each row's density there.
     cv, discrete, expand_search_spaces, formula, keep, n_jobs, random_state, verbose
-        As for `SuperLearnerRegressor`. `formula` and `keep` reach the means and the scales.
+        As for `SuperLearnerRegressor`. `formula` and `keep` reach every inner learner.
 
     Attributes
     ----------
@@ -82,7 +81,7 @@ class SuperLearnerDensity(DensityMixin, SuperLearner):
         given = [given] if isinstance(given, DensityLearner) else given
         if not isinstance(given, list | tuple):
             return named_learners(given)
-        items, names = [], set()
+        items, names = [], set[str]()
         for item in given:
             if isinstance(item, DensityLearner):
                 item = unused_name(item.name, names), item

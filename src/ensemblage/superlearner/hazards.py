@@ -26,7 +26,7 @@ def _period_name(schema: Schema) -> str:
     return unused_name("period", schema.input_names)
 
 
-def _with_period(table: Table, people: np.ndarray, periods: np.ndarray, n_periods: int) -> Table:
+def with_period(table: Table, people: np.ndarray, periods: np.ndarray, n_periods: int) -> Table:
     """The rows `people`, and an ordered column of `periods`. As raw data they count from 1."""
     part, name = table.take(people), _period_name(table.schema)
     column = Column(name, "ordinal", tuple(str(k + 1) for k in range(n_periods)))
@@ -57,7 +57,7 @@ def person_periods(data: Data) -> Data:
         people, periods, events, scheme = _at_risk(
             outcome, data.y, data.scheme, np.arange(len(data))
         )
-        table = _with_period(data.table, people, periods, *outcome.shape)
+        table = with_period(data.table, people, periods, *outcome.shape)
         return Data(table, outcome.in_a_period(), events, scheme, data.seed)
 
     return data.table.shared.get(("person-periods", data.seed), expand)
@@ -94,7 +94,7 @@ class HazardMember:
         for start in range(0, len(table), step):
             block = hazards[start : start + step]
             people, periods = np.divmod(np.arange(block.size), n_periods)
-            expanded = _with_period(table, start + people, periods, n_periods)
+            expanded = with_period(table, start + people, periods, n_periods)
             block[:] = self.classifier._predict(expanded).reshape(block.shape)
         return hazards
 
