@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ensemblage.plots.reading import percent
 from ensemblage.plots.style import (
     BLUE,
     COLOURS,
@@ -41,8 +42,16 @@ class Scale:
         self.name, self.points = values.name, values.drop_duplicates()
         self.is_discrete = _is_discrete(values)
         known = np.zeros(0) if self.is_discrete else _numbers(self.points.dropna())
-        self.low, self.high = (known.min(), known.max()) if len(known) else (0.0, 0.0)
+        self.low, self.high = float(min(known, default=0)), float(max(known, default=0))
         self.gap = _GAP * (self.high - self.low or 1)
+
+    @property
+    def label(self) -> str:
+        """The column's name, and whether levels are left off."""
+        levels, n_shown = getattr(self.points.dtype, "categories", ()), self.points.count()
+        return literal(self.name) + f" ({n_shown} of {len(levels)} levels)" * int(
+            n_shown < len(levels)
+        )
 
     def places(self, values: pd.Series) -> np.ndarray:
         """NaN for a value that is off the grid."""
@@ -66,7 +75,7 @@ class Scale:
         """Give a matplotlib axis its label and ticks."""
         from matplotlib import dates, ticker
 
-        axis.set_label_text(literal(self.name))
+        axis.set_label_text(self.label)
         if self.is_discrete:
             labels = [literal(text, 20) for text in _texts(self.points)]
             is_crowded = axis.axis_name == "x" and sum(map(len, labels)) > 45
@@ -128,8 +137,8 @@ def _dots(table: pd.DataFrame, name: str, key: str | None, label: str, ax: Any) 
         handles += ax.plot(own["dependence"], scale.places(own[name]) + shift, "o", **style)
     counted = series[0][0] if key == "class" else table
     shares = np.bincount(scale.places(counted[name]).astype(int), counted["share"])
-    margin_column(ax, "Rows", [f"{share:.0%}" for share in shares])
-    ax.set(xlabel=literal(label), ylabel=literal(name))
+    margin_column(ax, "Rows", map(percent, shares))
+    ax.set(xlabel=literal(label), ylabel=scale.label)
     if key:
         _key(ax, handles, key, (1.1, 1))
     return ax

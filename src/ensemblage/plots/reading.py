@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemblage.core.text import figure
 from ensemblage.plots.style import (
     BLUE,
     GREY,
@@ -26,6 +25,19 @@ def nothing_to_draw(message: str, ax: Any) -> Any:
     ax.text(0.5, 0.5, message, ha="center", va="center", color=GREY, transform=ax.transAxes)
     ax.set_axis_off()
     return ax
+
+
+def rounded(value: float, digits: int = 4) -> str:
+    """So many significant digits, with thousands written out."""
+    text = f"{value + 0.0:.{digits}g}"
+    return f"{float(text):.0f}" if "e+0" in text else text
+
+
+def percent(share: float) -> str:
+    """A whole percentage that is 0% or 100% only if the share is."""
+    if 0 < share < 0.01 or 0.99 < share < 1 - 1e-9:
+        return "<1%" if share < 0.5 else ">99%"
+    return f"{share:.0%}"
 
 
 def of_all(shown: int, total: int) -> str:
@@ -79,7 +91,7 @@ def plot_stability(table: pd.DataFrame, top: int | None, ax: Any = None) -> Any:
             ax.barh(rows, 100 * part["frequency"], height=0.65, color=colour, label=name)
             first += len(part)
     spreads = shown[["importance_median", "importance_low", "importance_high"]].to_numpy()
-    texts = ["{} ({} to {})".format(*(figure(x, 2) for x in own)) for own in spreads]
+    texts = ["{} ({} to {})".format(*(rounded(x, 2) for x in own)) for own in spreads]
     margin_column(ax, "Importance (5% to 95%)", texts)
     ax.set_xlim(0, 100)
     ax.set_xlabel("Resamples in which it comes back, %")

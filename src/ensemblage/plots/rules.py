@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemblage.core.text import figure
-from ensemblage.plots.reading import nothing_to_draw, of_all
+from ensemblage.plots.reading import nothing_to_draw, of_all, percent, rounded
 from ensemblage.plots.style import BLUE, GREY, INK, PALE, VERMILION, axes, literal
 
 _WRAP, _LINE, _COLUMN = 52, 0.165, 62  # characters; inches a line; points a column
@@ -26,10 +25,19 @@ def _label(lines: list[str], name: Any) -> str:
     return "\n".join(literal(line, _WRAP + 8) for line in packed)
 
 
+def _ratio(coefficient: float) -> str:
+    """exp(coefficient), with digits enough to show how it differs from 1."""
+    return rounded(np.exp(coefficient), int(np.clip(2 - np.log10(abs(coefficient)) // 1, 3, 7)))
+
+
 def _columns(ax: Any, columns: dict[str, list[str]], places: np.ndarray) -> None:
     for j, (heading, texts) in enumerate(columns.items(), 1):
-        style = {"xytext": (_COLUMN * j, 0), "textcoords": "offset points", "ha": "right"}
-        style |= {"fontsize": 9}
+        style = {
+            "xytext": (_COLUMN * j, 0),
+            "textcoords": "offset points",
+            "ha": "right",
+            "fontsize": 9,
+        }
         ax.annotate(heading, (1, 1), xycoords="axes fraction", va="bottom", color=GREY, **style)
         for place, text in zip(places, texts, strict=True):
             ax.annotate(text, (1, place), xycoords=("axes fraction", "data"), va="center", **style)
@@ -48,10 +56,10 @@ def plot_rules(
     labels = list(map(_label, shown["lines"], shown.get("class", [None] * len(shown))))
     heights = np.array([label.count("\n") + 1.9 for label in labels])
     places, longest = heights.cumsum() - heights / 2, max(map(len, "\n".join(labels).split("\n")))
-    columns = {"Coefficient": [figure(value, 3) for value in shown["coefficient"]]}
+    columns = {"Coefficient": [rounded(value, 3) for value in shown["coefficient"]]}
     if ratio:
-        columns[ratio] = [figure(x, 3) for x in np.exp(shown["coefficient"].clip(-300, 300))]
-    columns["Support"] = [f"{share:.0%}" if share >= 0.01 else "<1%" for share in shown["support"]]
+        columns[ratio] = list(map(_ratio, shown["coefficient"].clip(-300, 300)))
+    columns["Support"] = list(map(percent, shown["support"]))
 
     width = 3.4 + 0.07 * longest + len(columns) * _COLUMN / 72
     ax = axes(ax, width, 1.1 + _LINE * heights.sum())

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemblage.core.text import figure
+from ensemblage.plots.reading import rounded
 from ensemblage.plots.style import BLUE, GREY, INK, VERMILION, literal, margin_column, named_rows
 
 
@@ -20,7 +20,7 @@ def plot_waterfall(
     if top is not None and len(steps) > top + 1:
         names = [*names[:top], f"{len(steps) - top} others"]
         steps = np.append(steps[:top], steps[top:].sum())
-    last = "this row" if mean == total else f"this row: {mean_name} {figure(mean, 3)}"
+    last = "this row" if mean == total else f"this row: {mean_name} {rounded(mean, 3)}"
     ax, rows = named_rows(ax, ["baseline", *names, last]), np.arange(len(steps) + 2)
 
     levels = baseline + np.append(0, steps.cumsum())
@@ -29,7 +29,7 @@ def plot_waterfall(
     ax.barh(rows[1:-1], steps, left=levels[:-1], height=0.65, color=colours)
     ax.vlines(levels, rows[:-1], rows[1:], color=GREY, linewidth=0.7)
     ax.plot([baseline, total], rows[[0, -1]], "o", color=INK)
-    signed = [("+" if step > 0 else "") + figure(step, 3) for step in steps]
-    margin_column(ax, "Share", [figure(baseline), *signed, figure(total)])
+    signed = [("+" if step > 0 else "") + rounded(step, 3) for step in steps]
+    margin_column(ax, "Share", [rounded(baseline), *signed, rounded(total)])
     ax.set_xlabel(literal(unit[0].upper() + unit[1:]))
     return ax

@@ -12,18 +12,20 @@ from ensemblage.rulefit.model import RuleModel
 from ensemblage.rulefit.reading.view import View, column_split, unreserved
 from ensemblage.rulefit.wording import term_texts
 
-_ROWS_AT_ONCE = 2**12
+_ROWS_AT_ONCE = 2**14
+
+
+def _column(model: RuleModel, source: Any, owner: str, name: str) -> np.ndarray:
+    """The input is read a column at a time, as all of it may be larger than the result."""
+    return new_table(source, model.schema.select([name]), owner).values[0]
 
 
 def _share_by_term(model: RuleModel, source: Any, owner: str, out: np.ndarray) -> list[str]:
-    """Fill `out` (terms, K, n), most important first.
-
-    The input is read a column at a time, as a few rules may use more columns than the result has.
-    """
+    """Fill `out` (terms, K, n), most important first."""
     order = by_importance(model)
     out[:, 0] = 1
     for name in model.schema.names:
-        values = new_table(source, model.schema.select([name]), owner).values[0]
+        values = _column(model, source, owner, name)
         for shares, j in zip(out, order, strict=True):
             for factor in model.terms[j].factors:
                 if factor.column == name:
@@ -35,15 +37,25 @@ def _share_by_term(model: RuleModel, source: Any, owner: str, out: np.ndarray) -
 
 
 def _share_by_column(model: RuleModel, source: Any, owner: str, out: np.ndarray) -> list[str]:
-    """Fill `out` (columns, K, n), most important first."""
-    table, split = new_table(source, model.schema, owner), column_split(model)
-    order = (-split @ model.importances.sum(axis=0)).argsort(kind="stable")
-    amounts = split[order, None, :] * model.coefficients
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        block = table.take(np.arange(start, min(start + _ROWS_AT_ONCE, len(table))))
-        centred = model.term_matrix(block) - model.means[:, None]
-        out[:, :, start : start + len(block)] = np.tensordot(amounts, centred, 1)
-    return [model.schema.names[j] for j in order]
+    """Fill `out` (columns, K, n), most important first.
+
+    A rule that holds is owed to all its columns alike. One that fails is owed to those that fail:
+    a condition that is met cannot be why it does not hold.
+    """
+    order = (-column_split(model) @ model.importances.sum(axis=0)).argsort(kind="stable")
+    places = {model.schema.names[j]: place for place, j in enumerate(order)}
+    for name, place in places.items():  # each column waits where its shares will go
+        out[place, 0] = _column(model, source, owner, name)
+    for start in range(0, len(source), _ROWS_AT_ONCE):
+        block = out[:, :, start : start + _ROWS_AT_ONCE]
+        columns, block[:] = block[:, 0].copy(), 0
+        for j, term in enumerate(model.terms):
+            values = np.array([f(columns[places[f.column]]) for f in term.factors])
+            value = values.prod(axis=0)
+            owed = values == value
+            shares = model.coefficients[:, j, None] * ((value - model.means[j]) / owed.sum(axis=0))
+            block[[places[f.column] for f in term.factors]] += shares * owed[:, None]
+    return list(places)
 
 
 def explain(estimator: Any, view: View, X: Any, by: str) -> pd.DataFrame:

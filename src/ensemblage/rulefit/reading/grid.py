@@ -95,7 +95,8 @@ class Axis:
             weights = np.bincount(self.cells(levels), self.shares, len(levels) + 1)[:-1]
             return levels[np.sort((-weights).argsort(kind="stable")[:most_levels])]
         points = self._numbers(int(wanted))
-        inside = [x for x in bends if len(points) and points[0] < x < points[-1]]
+        # Two or three values are codes, such as 0 and 1, with nothing between them to draw.
+        inside = [x for x in bends if len(points) > 3 and points[0] < x < points[-1]]
         return np.append(np.union1d(points, inside), missing)
 
     def cells(self, points: np.ndarray) -> np.ndarray:

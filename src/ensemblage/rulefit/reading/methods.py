@@ -11,7 +11,7 @@ from ensemblage.rulefit.reading.explanation import explain, one_row
 from ensemblage.rulefit.reading.importance import by_column, importance
 from ensemblage.rulefit.reading.interactions import Question, interactions_table, null_draws
 from ensemblage.rulefit.reading.picture import picture, waterfall
-from ensemblage.rulefit.reading.refits import refit_data
+from ensemblage.rulefit.reading.refits import check_metadata, refit_data
 from ensemblage.rulefit.reading.sql import to_sql
 from ensemblage.rulefit.reading.stability import stability
 from ensemblage.rulefit.reading.view import View, read_rows, row_shares
@@ -97,7 +97,8 @@ class Readable(RuleFit):
         Parameters
         ----------
         by : {"terms", "columns"}, default "terms"
-            By column, each rule's share is split equally among its columns.
+            By column, a rule's share is split among its columns or, where it does not hold, among
+            those whose condition fails.
         row : int, optional
             The position of one row to explain. The waterfall plot needs one.
 
@@ -213,14 +214,14 @@ class Readable(RuleFit):
         check_number("n_null", n_null, 2 * (n_null != 0), whole=True)
         if n_null and y is None:
             raise ValueError("n_null refits the model, so it needs y: interactions(X, y, ...).")
-        if n_null or metadata:
+        check_metadata(metadata)
+        if n_null:
             data = refit_data(self, X, y, random_state, sample_weight=sample_weight, **metadata)
             rows, shares = data.table, data.weights / data.weights.sum()
+            draws = null_draws(self, question, data, n_null, n_jobs or self.n_jobs, verbose)
         else:
             rows = read_rows(self, X)
             shares = row_shares(rows, sample_weight)
-        if n_null:
-            draws = null_draws(self, question, data, n_null, n_jobs or self.n_jobs, verbose)
         table = interactions_table(question, question.answer(self, rows, shares), draws)
         if not is_drawn:
             return table
@@ -277,6 +278,7 @@ class Readable(RuleFit):
         0   x2  column        1.0
         """
         view, is_drawn = View.of(self, positive_class), _is_drawn(plot, ax, top)
+        check_metadata(metadata)
         table = stability(
             self,
             view,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ensemblage.core.checks import listed
 from ensemblage.core.data import Data
 from ensemblage.core.frames import new_table
 from ensemblage.core.inputs import read_data
@@ -12,6 +13,15 @@ from ensemblage.core.outcomes import Classes, Count, Fraction
 from ensemblage.core.seeds import base_seed
 
 _ATTEMPTS = 100
+_METADATA = ("sample_weight", "groups", "time_order", "exposure", "offset")
+
+
+def check_metadata(metadata: dict[str, Any]) -> None:
+    """Raise for a keyword that `fit` does not take either."""
+    for name in metadata.keys() - _METADATA:
+        raise TypeError(
+            f"There is no argument {name!r}. For the rows, there are {listed(_METADATA)}."
+        )
 
 
 def refit_data(estimator: Any, X: Any, y: Any, random_state: Any, **metadata: Any) -> Data:

@@ -98,6 +98,10 @@ def stability(
 
     model, names = view.shown(estimator), list(estimator.schema_.input_names)
     own = model.importances.sum(axis=0)
+    # Terms that are alike within the model match the same ones, so they share what comes back.
+    draws[:, : len(own)] *= own / np.maximum(
+        own, Matcher(data, tolerance).importances(model, model)
+    )
     low, median, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=0)
     table = pd.DataFrame(
         {
