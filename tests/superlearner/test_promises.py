@@ -192,6 +192,12 @@ def test_one_seed_gives_one_result(stack, X, y):
     assert not np.allclose(outputs(stack.set_params(random_state=1).fit(X, y), X), first)
 
 
+def test_a_grids_entries_come_in_its_order(stack, X, y):
+    trees = en.Learner("cart", grid={"max_depth": [1, 2], "min_samples_leaf": [5, 9]})
+    names = [f"cart(max_depth={a}, min_samples_leaf={b})" for a in (1, 2) for b in (5, 9)]
+    assert stack.set_params(base_learners=[trees]).fit(X, y).learner_names_ == names
+
+
 def test_an_entry_does_not_depend_on_the_others(stack, X, y):
     alone = clone(stack).set_params(base_learners={"forest": stack.base_learners["forest"]})
     assert_array_equal(alone.fit(X, y).cv_predictions_[:, 0], stack.fit(X, y).cv_predictions_[:, 1])

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from ensemblage.core.checks import check_choice
 from ensemblage.core.data import Data
 from ensemblage.core.outcomes import Count, Outcome
-from ensemblage.superlearner.entries import SharedFit, TunedFit, make_trainers
+from ensemblage.superlearner.entries import SharedFit, TunedFit, entry_names, make_trainers
 from ensemblage.superlearner.learner import as_learner, identity
 from ensemblage.superlearner.library import RESERVED, algorithm_name, unused_name, with_defaults
 from ensemblage.superlearner.residuals import SHAPES, DensityFit
@@ -84,10 +84,13 @@ def density_trainers(
         learner = as_density_learner(name, specification)
         scale = None if learner.scale is None else ordinary(learner.scale, Count(), False)[0]
         skew = None if learner.skew is None else ordinary(learner.skew, Outcome(), False)[0]
-        for number, mean in enumerate(ordinary(learner.mean, Outcome(), expand)):
-            settings = (own.removeprefix(algorithm_name(learner.mean)) for own in mean.names)
-            names = [unused_name(name + shown, taken) if shown else name for shown in settings]
-            taken.update(names)
+        means, renamed = ordinary(learner.mean, Outcome(), expand), {}
+        for own in entry_names(means):
+            setting = own.removeprefix(algorithm_name(learner.mean))
+            renamed[own] = unused_name(name + setting, taken) if setting else name
+            taken.add(renamed[own])
+        for number, mean in enumerate(means):
+            names, siblings = [renamed[own] for own in mean.names], list(renamed.values())
             key = identity(as_learner(learner.mean)), number
-            trainers.append(DensityFit(names, mean, key, scale, skew, learner.residuals))
+            trainers.append(DensityFit(names, siblings, mean, key, scale, skew, learner.residuals))
     return trainers

@@ -12,7 +12,7 @@ from ensemblage.core.scheme import FoldScheme
 from ensemblage.core.survival import Survival
 from ensemblage.core.table import Column, Schema, Table, source_names
 from ensemblage.learners import MeanClassifier
-from ensemblage.superlearner.entries import SharedFit, TunedFit, make_trainers
+from ensemblage.superlearner.entries import SharedFit, TunedFit, entry_names, make_trainers
 from ensemblage.superlearner.learner import Learner, as_learner
 from ensemblage.superlearner.level_one import LevelOne
 from ensemblage.superlearner.library import unused_name, with_defaults
@@ -108,6 +108,10 @@ class HazardFit:
     @property
     def names(self) -> list[str]:
         return self.classifier.names
+
+    @property
+    def siblings(self) -> list[str]:
+        return entry_names([self.classifier])
 
     def train(self, data: Any) -> list[HazardMember]:
         members = self.classifier.train(person_periods(data))

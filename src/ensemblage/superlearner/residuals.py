@@ -139,6 +139,7 @@ class DensityFit:
     """The entries that one fit of a mean yields, each with its own scale, skew and shapes."""
 
     names: list[str]
+    siblings: list[str]  # all of the learner's entries, in the order of its grid
     mean: SharedFit | TunedFit
     mean_key: Any  # equal for trainers that fit the same mean
     scale: SharedFit | TunedFit | None

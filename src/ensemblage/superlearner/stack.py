@@ -20,7 +20,7 @@ from ensemblage.core.runner import one_thread
 from ensemblage.core.scheme import Fold
 from ensemblage.core.table import Table
 from ensemblage.superlearner import display
-from ensemblage.superlearner.entries import make_trainers
+from ensemblage.superlearner.entries import entry_names, make_trainers
 from ensemblage.superlearner.level_one import LevelOne, Request, by_row
 from ensemblage.superlearner.library import (
     member_params,
@@ -149,7 +149,7 @@ class SuperLearner(Estimator):
 
     def _assemble(self, data: Data, request: Request, trainers: list[Trainer]) -> Self:
         """Become the ensemble of fits that have been run."""
-        names = [name for trainer in trainers for name in trainer.names]
+        names = entry_names(trainers)
         errors = request.errors(names)
         if len(errors) == len(names):
             raise ValueError(f"Every learner failed. The first, {names[0]!r}: {errors[names[0]]}")
