@@ -67,7 +67,17 @@ def _selective_library():
 
 
 def _densities():
-    return [en.DensityLearner("glm", residuals="normal"), en.DensityLearner("cart", scale="glm")]
+    return [
+        en.DensityLearner("glm", residuals="normal"),
+        en.DensityLearner("cart", scale="glm"),
+    ]
+
+
+def _skewed_density():
+    """A skew is kept only where it shows, which takes more rows."""
+    rows = table(400)[["age"]]
+    y = np.sign(rows.age - 50) * (1 + np.log(_spread(len(rows), 13**0.5)))
+    return stack(en.SuperLearnerDensity, [en.DensityLearner("mean", skew="glm")]).fit(rows, y)
 
 
 BUILDERS = dict(_learners()) | {
@@ -81,6 +91,7 @@ BUILDERS = dict(_learners()) | {
         library={"curve": en.Learner("glm", formula="bs(age, df=4) + site * log(ldl)")}
     ).fit(X, Y),
     "density": lambda: stack(en.SuperLearnerDensity, _densities()).fit(X, Y),
+    "skewed_density": _skewed_density,
     "survival": lambda: stack(
         en.SuperLearnerSurvival, ["mean", "glm", "cart"], periods=3, meta_learner="cart"
     ).fit(X, FOLLOW_UP),

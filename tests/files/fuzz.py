@@ -26,6 +26,7 @@ from ensemblage.files.inspection import describe
 from ensemblage.files.model.archive import ModelFileError
 from ensemblage.files.model.classes import allowed_classes
 from ensemblage.files.model.values import FORMS
+from ensemblage.rulefit.fitting import RuleFit
 from tests.files.examples import Opened, X, predictions
 from tests.files.format_1.make import FOLDER
 
@@ -74,7 +75,7 @@ def change_class(file, draw):
 def change_reference(file, draw):
     """Point at another object of the same class, which the checks of types cannot tell."""
     holder = draw.choice([c for c, key in places(file.objects) if key == "ref"])
-    with contextlib.suppress(IndexError, TypeError):
+    with contextlib.suppress(TypeError):
         kind = file.objects[holder["ref"]].get("class")
         holder["ref"] = draw.choice(
             [j for j, e in enumerate(file.objects) if e.get("class") == kind]
@@ -122,12 +123,13 @@ def write_case(number, sources, path):
         return
     file = Opened(source)
     for change in draw.choices(CHANGES, k=draw.choice([1, 1, 2, 3])):
-        change(file, draw)
+        with contextlib.suppress(IndexError):  # an earlier change left nothing of this kind
+            change(file, draw)
     file.write(path)
 
 
 def assert_no_kernel_failed(error):
-    """With NUMBA_BOUNDSCHECK=1, a stray index that would have gone unnoticed is among the causes."""
+    """With NUMBA_BOUNDSCHECK=1, a kernel's stray index shows among an error's causes."""
     while error is not None:
         assert str(error) != "index is out of bounds"
         assert not isinstance(error, NumbaError | MemoryError)
@@ -142,6 +144,13 @@ def outcome_of(path):
     except ModelFileError as error:
         assert_no_kernel_failed(error)
         return "refused"
+    try:  # the other ways to reach a kernel
+        if isinstance(model, RuleFit):
+            model.prune(2).predict(X)
+        if isinstance(model, en.Evaluation) and model.kept_models:
+            model.cross_predict(X)
+    except Exception as error:
+        assert_no_kernel_failed(error)
     try:
         predictions(model, X)
     except ValueError as error:  # such as for a renamed column: the model is for another table

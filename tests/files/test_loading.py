@@ -180,6 +180,7 @@ FAULTS = {
     "member's levels": (STACK, wider_levels, "entry's columns"),
     "hazard's columns": ("survival", state("Member", columns=["age"]), "entry's columns"),
     "density's columns": ("density", state("Member", columns=["age"]), "entry's columns"),
+    "endless range": (STACK, state("Learner", columns={"range": [0, 10**12, 1]}), "too long"),
     "cycle": (STACK, state("Member", model={"ref": 10**4}), "reference"),
     "unknown class": (
         STACK,

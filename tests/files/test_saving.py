@@ -77,6 +77,13 @@ def test_a_result_saved_with_its_rows_can_do_all_it_did(path):
     )
 
 
+def test_a_stack_within_a_stack_is_saved_with_its_rows_and_groups(path):
+    model = stack(library=[stack(library=["glm"], cv=2)], cv=2)
+    result = en.evaluate(model, X, Y, groups=np.arange(len(X)), keep_models=True)
+    loaded = reloaded(result, path, rows=True)
+    np.testing.assert_array_equal(loaded.cross_predict(X), result.cross_predict(X))
+
+
 def test_a_loaded_rule_model_is_read_pruned_and_refitted_as_before(path):
     model = fitted("rulefit_regressor")
     loaded = reloaded(model, path)
@@ -152,7 +159,9 @@ def test_options_given_as_pandas_or_numpy_objects_need_no_trust(path):
 def test_an_outside_learner_and_a_lambda_load_in_another_process(path):
     model = stack(library=["glm", KNeighborsRegressor()], loss=lambda y, p: (y - p) ** 4)
     en.save(model.fit(X[["age"]].to_numpy(), Y), path)
-    code = "import sys, ensemblage; print(ensemblage.load(sys.argv[1], trusted=True).predict([[40]])[0])"
+    code = (
+        "import sys, ensemblage as e; print(e.load(sys.argv[1], trusted=True).predict([[40]])[0])"
+    )
     run = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
     assert float(run.stdout) == model.predict([[40]])[0], run.stderr
 

@@ -51,7 +51,7 @@ class _Bar:
 
 @contextmanager
 def progress(title: str, total: int, verbose: bool) -> Iterator[Callable[[], None]]:
-    """Yield what to call after each step. In a terminal, long work gets a bar; `verbose` work always."""
+    """Yield what to call after each step. A bar shows if `verbose`, or if watched for long."""
     bar = _Bar(title, total, stays=verbose)
     timer = threading.Timer(_PATIENCE, bar.show)  # the first step may itself be long
     timer.daemon = True

@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-import ensemblage
 from ensemblage.core.checks import EnsemblageWarning, warn
 from ensemblage.core.table import Memo
 from ensemblage.core.threads import ProcessSetting
@@ -26,6 +25,10 @@ _PROCESS = uuid.uuid4().hex
 _caught, _catching = threading.local(), ProcessSetting()
 
 Filter = tuple[Any, str, tuple[str, str], str, int]
+
+
+def _version() -> str:
+    return sys.modules["ensemblage"].__version__
 
 
 def _pickled(value: Any) -> bytes:
@@ -44,7 +47,7 @@ class Parcel:
 
     content: np.ndarray
     filters: tuple[Filter, ...]  # the caller's, for warnings
-    version: str = field(default_factory=lambda: ensemblage.__version__)
+    version: str = field(default_factory=_version)
     sender: str = field(default_factory=lambda: _PROCESS)
     unpacked: Memo = field(default_factory=Memo)
 
@@ -84,9 +87,9 @@ def _catch(filters: tuple[Filter, ...]) -> Iterator[None]:
 
 def _work(parcel: Parcel, own: bytes) -> bytes:
     """In a worker: one task's result, and the warnings that it gave."""
-    if parcel.version != ensemblage.__version__:
+    if parcel.version != _version():
         raise RuntimeError(
-            f"A worker has ensemblage {ensemblage.__version__}, and this machine {parcel.version}. "
+            f"A worker has ensemblage {_version()}, and this machine {parcel.version}. "
             "Install the same version on both."
         )
     call, common = parcel.unpacked.get("content", lambda: pickle.loads(parcel.content.data))

@@ -54,7 +54,7 @@ def run(
     verbose: bool = False,
     shared_memory: bool = False,
 ) -> list[T]:
-    """`function(*task)` for each of `total` tasks, in order. Inside a task, further runs are serial.
+    """`function(*task)` for each of `total` tasks, in order. Runs within a task are serial.
 
     Workers are threads, unless `joblib.parallel_config` names another backend and the tasks
     need no `shared_memory`. An argument that is the same object in every task is sent to each

@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 
 class ProcessSetting:
-    """Made by the first thread that needs it, and undone by the last, in whatever order they end."""
+    """Made by the first thread that needs it, and undone by the last that ends."""
 
     def __init__(self) -> None:
         self._lock, self._holders = threading.Lock(), 0

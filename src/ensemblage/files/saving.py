@@ -6,7 +6,6 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-import ensemblage
 from ensemblage.core.atomic import replacing
 from ensemblage.core.checks import check_choice
 from ensemblage.core.estimator import Estimator
@@ -21,7 +20,7 @@ from ensemblage.files.model.privacy import with_rows, without_rows
 def _versions(objects: list[dict[str, Any]]) -> dict[str, str]:
     """Of Python, of this package, and of those whose objects are pickled."""
     pickled = sorted({entry["of"].partition(".")[0] for entry in objects if "pickle" in entry})
-    names = [ensemblage.__name__, "numpy", "pandas", "sklearn", *pickled]
+    names = ["ensemblage", "numpy", "pandas", "sklearn", *pickled]
     found = {name: getattr(sys.modules.get(name), "__version__", None) for name in names}
     return {"python": platform.python_version()} | {k: str(v) for k, v in found.items() if v}
 

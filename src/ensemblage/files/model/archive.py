@@ -101,7 +101,7 @@ class Archive:
                 f"{limits.MAX_EXPANSION} times its size."
             )
         is_ours = MANIFEST in members.namelist()
-        self.manifest = json.loads(self._unpack(MANIFEST)) if is_ours else None
+        self.manifest: Any = json.loads(self._unpack(MANIFEST)) if is_ours else None
         if not isinstance(self.manifest, dict) or "ensemblage_format" not in self.manifest:
             raise ModelFileError(f"{path} is not an ensemblage model file.")
         self.format = self.manifest["ensemblage_format"]

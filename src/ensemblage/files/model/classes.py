@@ -9,7 +9,6 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-import ensemblage
 from ensemblage.core import outcomes
 from ensemblage.core.bins import Bins
 from ensemblage.core.densities import Density
@@ -65,7 +64,7 @@ def _is_record(kind: Any) -> bool:
 
 def is_ours(kind: type) -> bool:
     """Whether this package defines a class."""
-    return kind.__module__.partition(".")[0] == ensemblage.__name__
+    return kind.__module__.partition(".")[0] == "ensemblage"
 
 
 def format_name(kind: type) -> str:

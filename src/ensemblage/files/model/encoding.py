@@ -11,7 +11,7 @@ import numpy as np
 from ensemblage.core.seeds import base_seed
 from ensemblage.files.model.archive import ModelFileError
 from ensemblage.files.model.classes import allowed_classes, format_name, is_ours, state_of
-from ensemblage.files.model.values import FORMS
+from ensemblage.files.model.values import FORMS, MAX_RANGE
 
 ALIGNMENT = 16
 _RANDOM = np.random.RandomState | np.random.Generator
@@ -58,6 +58,8 @@ class Encoder:
             return str(value)
         if isinstance(value, list | KeysView | ValuesView):
             return [self.encode(item) for item in value]
+        if isinstance(value, range) and len(value) > MAX_RANGE:
+            return self.encode(np.arange(value.start, value.stop, value.step))
         if isinstance(value, _RANDOM):
             return base_seed(copy.deepcopy(value))
         if type(value) not in self._classes:

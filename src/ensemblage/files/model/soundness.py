@@ -134,7 +134,7 @@ def _check_rows(records: LevelOne | HeldOut) -> None:
     for codes in (scheme.groups, scheme.times):
         if codes is not None:
             require(codes.shape == (n_rows,), "groups or times have the wrong shape")
-            _within("groups or times", codes, n_rows)
+            _within("groups or times", codes, 2**31)  # a nested model's are its caller's
 
 
 def _check_reads(part: Any, schema: Schema) -> None:

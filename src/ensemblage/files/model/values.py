@@ -13,7 +13,9 @@ from sklearn import model_selection
 from ensemblage.files.model.archive import require
 from ensemblage.files.model.classes import defaults
 
-_MAX_TEXT_CELLS = 2**24  # NumPy pads every text of an array to the longest
+# A few bytes of JSON must not stand for much memory.
+MAX_RANGE = 100_000
+_MAX_PADDING = 256  # NumPy pads every text of an array to the longest
 
 _SPLITTERS = {
     name: getattr(model_selection, name)
@@ -48,7 +50,8 @@ def _object_array(shape: tuple[int, ...], *items: Any) -> np.ndarray:
 
 def _text_array(shape: tuple[int, ...], *items: Any) -> np.ndarray:
     require(all(isinstance(item, str | bytes) for item in items), "an array of text holds more")
-    require(len(items) * max(map(len, items), default=0) <= _MAX_TEXT_CELLS, "text is too long")
+    lengths = [len(item) + 1 for item in items] or [1]
+    require(len(lengths) * max(lengths) <= _MAX_PADDING * sum(lengths), "a text is too long")
     return np.array(items or np.empty(0, str)).reshape(shape)
 
 
@@ -60,9 +63,9 @@ def _array_form(kinds: str, whole: Callable[..., np.ndarray]) -> Form:
     )
 
 
-def _index(name: Any, labels: Any) -> pd.Index:
-    require(not isinstance(labels, range) or len(labels) <= _MAX_TEXT_CELLS, "an index is too long")
-    return pd.Index(labels, name=name)
+def _range(start: int, stop: int, step: int) -> range:
+    require(len(numbers := range(start, stop, step)) <= MAX_RANGE, "a range is too long")
+    return numbers
 
 
 def _frame(index: pd.Index, names: pd.Index, *columns: np.ndarray) -> pd.DataFrame:
@@ -77,12 +80,13 @@ def _series(index: pd.Index, values: np.ndarray) -> pd.Series:
 
 def _splitter_parts(splitter: Any) -> list[Any]:
     """Its name and what differs from the defaults, which other releases take too."""
+    kind: type = type(splitter)
     given = vars(splitter) | getattr(splitter, "cvargs", {})
-    arguments = {k: given[k] for k, v in defaults(type(splitter)).items() if given[k] is not v}
-    return [type(splitter).__name__, arguments]
+    arguments = {k: given[k] for k, v in defaults(kind).items() if given[k] is not v}
+    return [kind.__name__, arguments]
 
 
-def _scalar(array: np.ndarray) -> np.generic:
+def _scalar(array: np.ndarray) -> Any:
     return array.reshape(())[()]
 
 
@@ -94,7 +98,7 @@ FORMS: dict[str, Form] = {
     "tuple": Form(_exactly(tuple), list, lambda *items: items),
     "dict": Form(_among(dict), lambda v: [list(p) for p in v.items()], lambda *pairs: dict(pairs)),
     "set": Form(_exactly(set, frozenset), lambda v: sorted(v, key=repr), lambda *items: set(items)),
-    "range": Form(_exactly(range), lambda v: [v.start, v.stop, v.step], range),
+    "range": Form(_exactly(range), lambda v: [v.start, v.stop, v.step], _range),
     "bytes": Form(_among(bytes), lambda v: [v.hex()], bytes.fromhex),
     "scalar": Form(_among(np.generic), lambda v: [np.asarray(v)], _scalar),
     "objects": _array_form("OT", _object_array),
@@ -106,7 +110,7 @@ FORMS: dict[str, Form] = {
     "index": Form(
         _among(pd.Index),
         lambda v: [v.name, range(v.start, v.stop, v.step) if hasattr(v, "step") else v.tolist()],
-        _index,
+        lambda name, labels: pd.Index(labels, name=name),
     ),
     "series": Form(_exactly(pd.Series), lambda v: [v.index, v.to_numpy()], _series),
     "frame": Form(
