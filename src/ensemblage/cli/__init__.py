@@ -1,5 +1,6 @@
 """The command line. Nothing heavy is imported until the arguments have been read."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -23,6 +24,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    # Imports make many lasting objects, which the collector would scan again and again.
+    gc.set_threshold(100_000)
     with interruption.stopping_promptly():
         status = run(sys.argv[1:])
+    gc.freeze()  # nor need they be scanned on the way out
     sys.exit(status)

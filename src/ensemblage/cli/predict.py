@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Iterator
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,17 @@ from ensemblage.files.data.identifiers import has_identifying_name
 from ensemblage.files.data.source import Batch, Source
 from ensemblage.files.data.writing import SUFFIXES, write_delimited, write_tables
 from ensemblage.superlearner.library import unused_name
+
+T = TypeVar("T")
+
+
+def _read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, with the next being made on another thread while one is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def _identifiers(request: Predict, saved: Saved, source: Source) -> list[str]:
@@ -73,8 +85,7 @@ class _Predictor:
         self.reader = Conformer(source, [*self.columns, *self.exposure], saved.training.conventions)
         self.n_rows = 0
 
-    def _predictions(self, batch: Batch) -> dict[str, Any]:
-        X = self.reader.frame(batch, self.columns)
+    def _predictions(self, batch: Batch, X: Any) -> dict[str, Any]:
         if isinstance(self.model.outcome_, Classes):
             return _class_columns(self.model, X, self.positive)
         values = self.model.predict(X)
@@ -88,8 +99,9 @@ class _Predictor:
 
     def tables(self) -> Iterator[pa.Table]:
         # Without identifiers, only a row's place ties it to its prediction.
-        for batch in self.source.batches(keep_gaps=not self.ids):
-            predictions = self._predictions(batch)
+        batches = self.source.batches(keep_gaps=not self.ids)
+        for batch, X in _read_ahead((b, self.reader.frame(b, self.columns)) for b in batches):
+            predictions = self._predictions(batch, X)
             copied = {
                 unused_name(name, predictions): as_text(batch.table[name].combine_chunks())
                 for name in self.ids
@@ -105,13 +117,18 @@ def run(request: Predict) -> None:
             f"--out cannot write {request.out}. Its name may end in {listed(SUFFIXES)}."
         )
     saved = open_predictor(request.model, request.trusted)
-    predictor = _Predictor(request, saved, open_data(request.data, request))
+    source, schema = open_data(request.data, request), saved.model.schema_
+    is_as_wide = len(source.names) == len(schema.input_names)
+    if not schema.named and is_as_wide and set(source.names) != set(schema.input_names):
+        tell("The model was fitted to an array, so the columns are taken in their order.")
+        source.names = list(schema.input_names)
+    predictor = _Predictor(request, saved, source)
     if request.out:
         write_tables(predictor.tables(), request.out)
     else:
         write_delimited(predictor.tables(), sys.stdout.buffer)
     predictor.reader.warn_of_unseen_levels()
-    for note in predictor.source.notes:
+    for note in source.notes:
         tell(note)
     if request.out:
         tell(f"Wrote {counted(predictor.n_rows, 'prediction')} to {request.out}.")

@@ -25,7 +25,7 @@ def score_text(result: Evaluation, positive: Any = None) -> str:
         f"({figure(row['low'], 3)} to {figure(row['high'], 3)})"
         for _, row in own.iterrows()
     ]
-    event = "" if positive is None else f" The positive class is {label(positive)!r}."
+    event = "" if positive is None else f"\nThe positive class is {label(positive)!r}."
     return f"On rows that it never saw, with 95% intervals: {', '.join(parts)}.{event}"
 
 

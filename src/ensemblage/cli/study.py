@@ -130,6 +130,8 @@ def _roles(reading: Reading, columns: dict[str, str]) -> dict[str, Any]:
         for role, name in columns.items()
         if role != "target"
     }
+    if hasattr(roles.get("group"), "cat"):  # numbered groups then get the folds that Python gives
+        roles["group"] = roles["group"].cat.as_ordered()
     time = roles.get("time")
     if time is not None and time.dtype.kind == "O" and not getattr(time.dtype, "ordered", False):
         raise ValueError(
@@ -149,7 +151,8 @@ def read_study(request: Fit) -> Study:
     if (target := columns["target"]) in (*ids, *excluded):
         raise ValueError(f"Column {target!r} is the target, so it cannot be left out.")
     defaults = {columns[role]: "number" for role in ("weight", "exposure") if role in columns}
-    defaults |= {columns["group"]: "text"} if "group" in columns else {}
+    if columns.get("group") not in (None, columns.get("time")):
+        defaults[columns["group"]] = "category"
     if request.outcome not in (None, *CLASS_KINDS):
         defaults[target] = "number"
     reading = read_table(source, {*ids, *excluded} - set(columns.values()), defaults)
@@ -183,7 +186,9 @@ def read_study(request: Fit) -> Study:
         if has_identifying_name(name) and X[name].nunique() > 20
     ]
     size = f"Read {counted(len(X), 'row')} of {source.path.name}."
-    notes = [size, *source.notes, sentence, _described(X), *left_out]
+    unused = tuple(f"Column {name!r} " for name in found)
+    remarks = [note for note in source.notes if not note.startswith(unused)]
+    notes = [size, *remarks, sentence, _described(X), *left_out]
     # The labels of other columns could name people, and a model file may be shared.
     labels = {
         name: own for name, own in reading.conventions.labels.items() if name in X or name == target

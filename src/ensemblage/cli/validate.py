@@ -78,6 +78,8 @@ def run(request: Validate) -> None:
     saved = open_predictor(request.model, request.trusted)
     model, source = saved.model, open_data(request.data, request)
     target, positive = _target(request, saved), saved.positive_class(request.positive_class)
+    if request.plots and model.outcome_.kind == "multiclass" and positive is None:
+        raise ValueError("--plots draws one class against the rest. Name it with --positive-class.")
     source.require(target.name, "the outcome (--target names another)")
     reader = Conformer(source, [*saved.columns(), target], saved.training.conventions)
     columns = _role_columns(request, saved, source)

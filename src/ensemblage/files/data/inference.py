@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from ensemblage.core.checks import listed, warn
 from ensemblage.files.data.cells import Cells, flags, is_text
 from ensemblage.files.data.dates import date_parts, read_dates
+from ensemblage.files.data.identifiers import has_identifying_name
 from ensemblage.files.data.levels import (
     own_levels,
     read_booleans,
@@ -74,6 +75,8 @@ def _is_numeric_text(cells: Cells, mark: str) -> bool:
     if not strays.any():
         return True
     n_words, n_numbers = len(cells.figures.filter(strays).unique()), len(np.unique(known))
+    if has_identifying_name(cells.name) and n_numbers == len(known):  # 16, 17, 17b
+        return False
     are_rare = strays.sum() <= max(2, 0.05 * len(known)) and strays.sum() < len(known)
     if are_rare or (n_numbers > max(_FEW, 2 * n_words) and n_words <= _FEW):
         return True

@@ -14,6 +14,7 @@ from ensemblage.files.data.cells import MISSING_AMONG_NUMBERS, MISSING_ANYWHERE,
 from ensemblage.files.data.numbers import parse_numbers
 from ensemblage.files.data.source import tidy
 
+_ANSWERS = ("yes", "no", "male", "female")
 _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], 1.0)
 _TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], 0.0)
 
@@ -39,11 +40,18 @@ def _as_numbers(texts: Sequence[str], mark: str = ".") -> list[float]:
     return parse_numbers(pa.array(texts, pa.string()), mark).tolist()
 
 
+def _is_na_missing(cells: Cells) -> bool:
+    """Whether `NA` cannot be one of the other levels' kind, as it could among names or codes."""
+    if cells.source.is_typed or "NA" not in cells.distinct[1]:
+        return False
+    words = words_of(cells)
+    return bool(words) and all(word.islower() or word.lower() in _ANSWERS for word in words)
+
+
 def own_levels(cells: Cells, labels: Mapping[str, str], mark: str) -> list[str]:
     """The levels that a column shows: in its own order, or that of its codes, or alphabetical."""
     texts = dict.fromkeys(cells.distinct[1])
-    is_yes_or_no = {word.lower() for word in words_of(cells)} == {"yes", "no"}
-    absent = {"NA", *MISSING_ANYWHERE} if is_yes_or_no else MISSING_ANYWHERE
+    absent = {"NA", *MISSING_ANYWHERE} if _is_na_missing(cells) else MISSING_ANYWHERE
     kept = [text for text in texts if text not in absent and text not in cells.missing]
     if not pa.types.is_dictionary(cells.values.type):
         words = [text for text in kept if text not in MISSING_AMONG_NUMBERS]

@@ -69,7 +69,7 @@ def decimal_mark(source: Source, batch: Batch, names: list[str], usual: str | No
             continue
         if n_point != n_comma:
             votes["." if n_point > n_comma else ","] += 1
-        elif (differ := np.abs(point - comma) > 0).any():
+        elif (differ := np.isfinite(point + comma) & (point != comma)).any():
             located = Cells(source, Batch(cells.batch.table, batch.positions[sample]), name)
             doubts.setdefault("," if "," in cells.first(differ) else ".", (located, differ))
         if votes.total() == _ENOUGH_COLUMNS:

@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ _THREE_DECIMALS = re.compile(r"-?\d+\.\d{3}")
 def _chosen_sheet(path: Path, book: CalamineWorkbook, options: Options) -> Any:
     """The sheet that was asked for, or the first that is not a mere cover or page of notes."""
     names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     if options.sheet is not None:
         by_key = {str(number): name for number, name in enumerate(names, 1)}
         by_key |= {name: name for name in names}
@@ -28,9 +30,9 @@ def _chosen_sheet(path: Path, book: CalamineWorkbook, options: Options) -> Any:
             raise ValueError(
                 f"{path} has no sheet {options.sheet!r}. {suggestion(options.sheet, names)}"
             )
-        return book.get_sheet_by_name(by_key[str(options.sheet)])
+        return load(by_key[str(options.sheet)])
     hidden = [s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(name) for name in names if name not in hidden]
+    sheets = [load(name) for name in names if name not in hidden]
     if not sheets:
         raise ValueError(f"{path} has no visible sheet of cells.")
     largest = max(sheet.height * sheet.width for sheet in sheets)
