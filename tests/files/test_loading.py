@@ -181,6 +181,7 @@ FAULTS = {
     "hazard's columns": ("survival", state("Member", columns=["age"]), "entry's columns"),
     "density's columns": ("density", state("Member", columns=["age"]), "entry's columns"),
     "endless range": (STACK, state("Learner", columns={"range": [0, 10**12, 1]}), "too long"),
+    "no costs": ("rulefit_binary", state("RuleFitClassifier", costs_=None), "damaged"),
     "cycle": (STACK, state("Member", model={"ref": 10**4}), "reference"),
     "unknown class": (
         STACK,

@@ -64,6 +64,14 @@ def test_any_table_survives_saving(tmp_path_factory, study, name):
     assert predictions(loaded, study.X).tobytes() == predictions(model, study.X).tobytes()
 
 
+@pytest.mark.parametrize("name", ["rulefit", "gam"])
+def test_a_model_of_an_array_of_noise_survives_saving(name, path):
+    noise = np.random.default_rng(0).normal(size=(40, 4))
+    model = small(BUILT_IN[name][0]).fit(noise[:, 1:], noise[:, 0])
+    after = reloaded(model, path).predict(noise[:, 1:])
+    np.testing.assert_array_equal(after, model.predict(noise[:, 1:]))
+
+
 def test_a_result_saved_with_its_rows_can_do_all_it_did(path):
     result = fitted("evaluation")
     loaded = reloaded(result, path, rows=True)

@@ -58,7 +58,6 @@ def load(path: Location, *, trusted: bool = False) -> Any:
         fitted = model.model if isinstance(model, Evaluation) else model
         require(isinstance(fitted, Estimator) and hasattr(fitted, "schema_"), "it holds no model")
         if not contents.needs_trust:  # outside code may rightly refuse a row of missing values
-            for part in decoder.objects:
-                try_out(part)
+            try_out(decoder.objects, fitted)
             str(model)
         return model

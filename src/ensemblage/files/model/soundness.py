@@ -234,14 +234,13 @@ def check_part(part: Any) -> None:
                 check(part)
 
 
-def try_out(part: Any) -> None:
-    """Raise unless a fitted estimator, once checked, can predict a row of missing values."""
-    # PeriodMean alone never meets a missing value. It is tried out as a part of its ensemble.
-    if (
-        isinstance(part, Estimator)
-        and hasattr(part, "schema_")
-        and not isinstance(part, hazards.PeriodMean)
-    ):
-        with np.errstate(all="ignore"):
-            prediction = part._predict(_missing_row(part.schema_))
-        require(prediction.shape == (1, *part.outcome_.shape), "a model predicts the wrong shape")
+def try_out(parts: list[Any], model: Any) -> None:
+    """Raise unless a model, and each checked estimator among its parts, predicts a row of NaN."""
+    with np.errstate(all="ignore"):
+        for part in parts:
+            # PeriodMean never meets a missing value. It is tried out within its ensemble.
+            is_tried = isinstance(part, Estimator) and not isinstance(part, hazards.PeriodMean)
+            if is_tried and hasattr(part, "schema_"):
+                shape = part._predict(_missing_row(part.schema_)).shape
+                require(shape == (1, *part.outcome_.shape), "a model predicts the wrong shape")
+        model.predict(_missing_row(model.schema_).source)
