@@ -15,8 +15,10 @@ from ensemblage.core.columns import label
 from ensemblage.core.text import table_text
 from ensemblage.files.cluster import on_cluster
 from ensemblage.files.data.formats import SUFFIXES
+from ensemblage.report.quotes import without_cells
 
 _RULE_OPTIONS = ("max_terms", "max_conditions", "rules_only", "unbiased", "stability")
+_ROWS_FOR_FOLD_MODELS = 5_000
 _LOSSES = {"count": "poisson", "fraction": "log_loss"}
 
 
@@ -75,6 +77,12 @@ def _estimator(request: Fit, study: Study) -> Any:
     return en.RuleFitRegressor(loss=own_loss or "squared_error", **settings)
 
 
+def _keeps_models(request: Fit, study: Study) -> bool:
+    """A report's permutation importance needs each fold's model, which for many rows is large."""
+    is_wanted = request.report is not None and request.model == "superlearner"
+    return is_wanted and len(study.X) <= _ROWS_FOR_FOLD_MODELS
+
+
 def _stability_text(table: Any, n_resamples: int) -> str:
     shown = table.assign(frequency=table["frequency"].map("{:9.0%}".format))
     title = f"Stability: how often each term and column came back in {n_resamples} resamples."
@@ -98,18 +106,23 @@ def run(request: Fit) -> None:
     estimator, rows = _estimator(request, study), as_arguments(study.roles)
     tell("\n".join(study.notes))
     with nullcontext() if request.scheduler is None else on_cluster(request.scheduler):
-        result = en.evaluate(estimator, study.X, study.y, cv=folds, loss=request.loss, **rows)
+        keep = _keeps_models(request, study)
+        result = en.evaluate(
+            estimator, study.X, study.y, cv=folds, keep_models=keep, loss=request.loss, **rows
+        )
         positive = positive_class(result.model, request.positive_class)
         score = results.score_text(result, positive)
         tell("")
         say(*results.paragraphs(result, score))
         _save(request, study, result, positive, score)
+        table = None
         if request.stability:
             table = result.model.stability(study.X, study.y, n_resamples=request.stability, **rows)
             say(f"\n{_stability_text(table, request.stability)}")
     if request.report:
-        notes = [*study.notes, *terminal.warned]
-        en.write_report(result, request.report, X=study.X, y=study.y, notes=notes)
+        notes = [without_cells(note) for note in (*study.notes, *terminal.warned)]
+        shown = {"notes": notes, "positive_class": positive, "stability": table}
+        en.write_report(result, request.report, study.X, study.y, **shown)
         tell(f"Wrote the report to {request.report}.")
     if request.plots:
         write_plots(request.plots, results.drawings(result, positive))

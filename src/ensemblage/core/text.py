@@ -13,7 +13,7 @@ def figure(value: float, digits: int = 4) -> str:
     return np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
 
 
-def _column(values: pd.Series) -> list[str]:
+def column_texts(values: pd.Series) -> list[str]:
     """Floats share their number of decimals, enough for four digits of the typical one."""
     if values.dtype.kind != "f":
         return ["" if pd.isna(value) else str(value) for value in values]
@@ -30,7 +30,7 @@ def table_text(frame: pd.DataFrame, *, index: bool = True) -> str:
     columns = [("", frame.index.to_series())] if index else []
     cells = []
     for name, values in [*columns, *frame.items()]:
-        texts = [str(name), *_column(values)]
+        texts = [str(name), *column_texts(values)]
         pad = str.rjust if values.dtype.kind in "fiu" else str.ljust
         width = max(map(len, texts))
         cells.append([pad(text, width) for text in texts])

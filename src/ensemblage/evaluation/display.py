@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from ensemblage.core.checks import counted
-from ensemblage.core.text import figure, table_text
+from ensemblage.core.text import figure
 from ensemblage.superlearner.library import DISCRETE, ENSEMBLE
+
+SHORT_STACKING = "The weights were chosen on these folds, which flatters the ensemble a little."
 
 
 def design(result: Any) -> str:
@@ -46,24 +48,18 @@ def verdict(result: Any) -> str:
     )
 
 
-def result_text(result: Any) -> str:
+def result_parts(result: Any) -> list[Any]:
     """The summary, under the design and the loss, and over the verdict."""
     origin = (
         f"inferred from the {result.model.outcome_.kind} outcome"
         if result.loss_inferred
         else "as given"
     )
-    lines = [
+    return [
         design(result),
         f"Loss: {result.loss_label} ({origin})",
-        "",
-        table_text(result.table),
-        "",
+        result.table,
+        verdict(result),
+        *[SHORT_STACKING] * result.short_stacking,
+        *(f"{name} failed: {error}" for name, error in result.errors.items()),
     ]
-    lines.append(verdict(result))
-    if result.short_stacking:
-        lines.append(
-            "The weights were chosen on these folds, which flatters the ensemble a little."
-        )
-    lines += [f"{name} failed: {error}" for name, error in result.errors.items()]
-    return "\n".join(lines)

@@ -9,6 +9,7 @@ import pandas as pd
 from ensemblage.core.checks import counted, listed
 from ensemblage.core.data import Data
 from ensemblage.core.frames import as_source
+from ensemblage.core.notebook import as_html
 from ensemblage.core.outcomes import Classes, Outcome
 from ensemblage.core.runner import run
 from ensemblage.core.table import Schema, source_names
@@ -76,7 +77,7 @@ class Distillation:
         ax.set_ylabel(f"Teacher: out-of-fold {what}")
         return ax
 
-    def __repr__(self) -> str:
+    def _scores(self) -> list[str]:
         labels = {
             "fidelity": "Fidelity (R² for the teacher's predictions)",
             "agreement": "Agreement on the most probable class",
@@ -89,7 +90,13 @@ class Distillation:
             for name, mean, _, low, high in self.table.itertuples()
         ]
         heading = f"Held out over {counted(self.n_folds, 'fold')}, with 95% intervals:"
-        return "\n".join([str(self.model), "", heading, *lines])
+        return [heading, *lines]
+
+    def __repr__(self) -> str:
+        return "\n".join([str(self.model), "", *self._scores()])
+
+    def _repr_html_(self) -> str:
+        return self.model._html() + as_html(*self._scores())
 
 
 def _student(outcome: Outcome, X: Any, **options: Any) -> Any:

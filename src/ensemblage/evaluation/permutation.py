@@ -40,7 +40,7 @@ def _donors(weights: np.ndarray, seed: int) -> np.ndarray:
     return random.permutation(order[weights[order].cumsum()[:-1].searchsorted(marks, "right")])
 
 
-def _mixed(table: Table, rows: np.ndarray, donors: np.ndarray, names: list[str]) -> Table:
+def mixed(table: Table, rows: np.ndarray, donors: np.ndarray, names: list[str]) -> Table:
     """`rows`, with some columns from `donors`, both as typed values and as the user gave them."""
     values, source = table.values.take(rows, axis=1), table.source.take(rows, axis=0)
     for j, name in enumerate(table.schema.names):
@@ -66,7 +66,7 @@ def _shuffled_losses(
         rows = np.tile(test, len(some))
         shuffled = replace(
             data,
-            table=_mixed(data.table, rows, some.ravel(), names),
+            table=mixed(data.table, rows, some.ravel(), names),
             y=data.y[rows],
             scheme=data.scheme.take(rows),
             exposure=None if data.exposure is None else data.exposure[rows],

@@ -10,11 +10,12 @@ from ensemblage.core.checks import check_choice, check_number
 from ensemblage.core.data import Data
 from ensemblage.core.frames import as_source, new_table
 from ensemblage.core.inputs import read_exposure
+from ensemblage.core.notebook import as_html, as_text
 from ensemblage.core.scheme import Fold
 from ensemblage.core.seeds import base_seed
 from ensemblage.core.table import Table
 from ensemblage.evaluation import permutation, pictures
-from ensemblage.evaluation.display import result_text
+from ensemblage.evaluation.display import result_parts
 from ensemblage.evaluation.held_out import HeldOut
 from ensemblage.evaluation.metrics import metrics_table, subgroups
 from ensemblage.plots.permutation import plot_permutation
@@ -286,4 +287,7 @@ class Evaluation:
         return pictures.plot_rows(self.rows(), ranked, kind, ax, positive_class, names)
 
     def __repr__(self) -> str:
-        return result_text(self)
+        return as_text(*result_parts(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(*result_parts(self))

@@ -25,7 +25,7 @@ def _label(lines: list[str], name: Any) -> str:
     return "\n".join(literal(line, _WRAP + 8) for line in packed)
 
 
-def _ratio(coefficient: float) -> str:
+def ratio_text(coefficient: float) -> str:
     """exp(coefficient), with digits enough to show how it differs from 1."""
     return rounded(np.exp(coefficient), int(np.clip(2 - np.log10(abs(coefficient)) // 1, 3, 7)))
 
@@ -58,7 +58,7 @@ def plot_rules(
     places, longest = heights.cumsum() - heights / 2, max(map(len, "\n".join(labels).split("\n")))
     columns = {"Coefficient": [rounded(value, 3) for value in shown["coefficient"]]}
     if ratio:
-        columns[ratio] = list(map(_ratio, shown["coefficient"].clip(-300, 300)))
+        columns[ratio] = list(map(ratio_text, shown["coefficient"].clip(-300, 300)))
     columns["Support"] = list(map(percent, shown["support"]))
 
     width = 3.4 + 0.07 * longest + len(columns) * _COLUMN / 72

@@ -14,6 +14,14 @@ BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE = COLOURS = (
     "#CC79A7",
 )
 INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
+_DETACHED = "detached"
+
+
+def detached() -> Any:
+    """Axes that pyplot never hears of, whose figure takes the size that its plot asks for."""
+    from matplotlib.figure import Figure
+
+    return Figure(layout="constrained").add_subplot(gid=_DETACHED)
 
 
 def axes(ax: Any, width: float = 6.4, height: float = 4.2) -> Any:
@@ -22,6 +30,8 @@ def axes(ax: Any, width: float = 6.4, height: float = 4.2) -> Any:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    elif ax.get_gid() == _DETACHED:
+        ax.figure.set_size_inches(width, height)
     ax.spines[["top", "right"]].set_visible(False)
     ax.set_axisbelow(True)
     return ax

@@ -1,11 +1,13 @@
 """A rule model as a table, and in print."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ensemblage.core.checks import counted
+from ensemblage.core.table import Column
 from ensemblage.core.text import figure, table_text
 from ensemblage.rulefit.model import RuleModel
 from ensemblage.rulefit.terms import Line
@@ -41,7 +43,7 @@ def _listing(opening: str, items: list[str], separator: str) -> list[str]:
     return [opening, *(item + separator for item in items[:-1]), f"{items[-1]}."]
 
 
-def _notes(model: RuleModel) -> list[list[str]]:
+def _notes(model: RuleModel, may_list: Callable[[Column], bool] | None = None) -> list[list[str]]:
     """Each note in pieces that must stay on one line."""
     columns, found = model.schema.columns, []
     if any(isinstance(term, Line) for term in model.terms):
@@ -53,7 +55,11 @@ def _notes(model: RuleModel) -> list[list[str]]:
         start = "In other columns, a" if fills else "A"
         found.append([f"{start} missing value meets a condition only if the condition says so."])
     for column in columns:
-        if column.has_levels:
+        if column.has_levels and may_list and not may_list(column):
+            found.append(
+                [f"The {len(column.levels):,} levels of {name_text(column)} are not listed."]
+            )
+        elif column.has_levels:
             texts = [value_text(column, level) for level in range(len(column.levels))]
             separator = " <" if column.kind == "ordinal" else ","
             found.append(_listing(f"Levels of {name_text(column)}:", texts, separator))
@@ -64,9 +70,12 @@ def _notes(model: RuleModel) -> list[list[str]]:
     return found
 
 
-def notes(model: RuleModel) -> list[str]:
-    """What a reader needs, besides the table, to work out a prediction by hand."""
-    return [" ".join(pieces) for pieces in _notes(model)]
+def notes(model: RuleModel, may_list: Callable[[Column], bool] | None = None) -> list[str]:
+    """What a reader needs, besides the table, to work out a prediction by hand.
+
+    `may_list` says whose levels are listed: by default every column's.
+    """
+    return [" ".join(pieces) for pieces in _notes(model, may_list)]
 
 
 def _wrapped(pieces: list[str]) -> list[str]:
@@ -79,39 +88,59 @@ def _wrapped(pieces: list[str]) -> list[str]:
     return lines
 
 
-def _digits(model: RuleModel) -> int:
+def digits(model: RuleModel) -> int:
     """Six, or more if large numbers, such as a year times its slope, leave a small difference."""
     largest = np.abs(np.append(model.coefficients * model.means, model.intercepts)).max()
     ratio = largest / (model.importances.max(initial=0) or np.inf)
     return min(17, 6 + int(np.log10(max(ratio, 1))))
 
 
-def _section(table: pd.DataFrame, intercept: float, digits: int) -> str:
-    shown = pd.DataFrame(
+def size_text(model: RuleModel) -> str:
+    """`4 terms with 7 conditions`."""
+    size = counted(sum(term.size for term in model.terms), "condition")
+    return f"{counted(len(model.terms), 'term')} with {size}"
+
+
+def _section(table: pd.DataFrame, intercept: float, places: int) -> pd.DataFrame:
+    return pd.DataFrame(
         {
-            "coefficient": [figure(value, digits) for value in (intercept, *table["coefficient"])],
+            "coefficient": [figure(value, places) for value in (intercept, *table["coefficient"])],
             "support": ["", *(f"{share:.1%}" for share in table["support"])],
             "importance": ["", *(figure(value, 3) for value in table["importance"])],
-            "term": ["(intercept)", *table["term"]],
-        }
+        },
+        pd.Index(["(intercept)", *table["term"]], name="term"),
     )
-    for name in shown.columns[:-1]:
-        shown[name] = shown[name].str.rjust(max(len(name), shown[name].str.len().max()))
-    return table_text(shown, index=False)
 
 
-def model_text(estimator: Any) -> str:
-    """The whole fitted model."""
+def _sums(estimator: Any) -> list[Any]:
+    """A heading, and then each sum as a sentence and a table."""
     model, table = estimator.model_, estimator.rules()
-    size = counted(sum(term.size for term in model.terms), "condition")
-    lines = [f"{type(estimator).__name__}: {counted(len(model.terms), 'term')} with {size}"]
+    parts: list[Any] = [f"{type(estimator).__name__}: {size_text(model)}"]
     for k, name in enumerate(estimator.score_names_):
         own = table[table["class"] == estimator.classes_[k]] if "class" in table else table
         formula = "the intercept, plus each coefficient times its term (1 if a rule holds)."
-        lines += ["", f"{name[0].upper()}{name[1:]}: {formula}"]
-        lines += ["", _section(own, model.intercepts[k], _digits(model))]
+        parts.append(f"{name[0].upper()}{name[1:]}: {formula}")
+        parts.append(_section(own, model.intercepts[k], digits(model)))
     if len(estimator.score_names_) > 1:
-        lines += ["", "The probabilities are in proportion to exp(score)."]
-    if remarks := _notes(model):
-        lines += ["", *(line for pieces in remarks for line in _wrapped(pieces))]
-    return "\n".join(lines)
+        parts.append("The probabilities are in proportion to exp(score).")
+    return parts
+
+
+def model_parts(estimator: Any) -> list[Any]:
+    """The whole fitted model, as sentences and tables."""
+    return [*_sums(estimator), *notes(estimator.model_)]
+
+
+def _section_text(shown: pd.DataFrame) -> str:
+    """The terms go last, as they may be long."""
+    widths = {name: max(len(name), texts.str.len().max()) for name, texts in shown.items()}
+    aligned = pd.DataFrame({name: shown[name].str.rjust(width) for name, width in widths.items()})
+    return table_text(aligned.assign(term=shown.index), index=False)
+
+
+def model_text(estimator: Any) -> str:
+    """The whole fitted model, for a terminal."""
+    parts = [p if isinstance(p, str) else _section_text(p) for p in _sums(estimator)]
+    if remarks := _notes(estimator.model_):
+        parts.append("\n".join(line for pieces in remarks for line in _wrapped(pieces)))
+    return "\n\n".join(parts)

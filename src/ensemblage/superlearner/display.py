@@ -5,7 +5,6 @@ from typing import Any
 from ensemblage.core.checks import counted
 from ensemblage.core.folds import DEFAULT_FOLDS, is_given
 from ensemblage.core.outcomes import Classes
-from ensemblage.core.text import table_text
 
 
 def _meta_learner(stack: Any) -> str:
@@ -28,17 +27,13 @@ def unfitted(stack: Any) -> str:
     )
 
 
-def fitted(stack: Any) -> str:
+def fitted(stack: Any) -> list[Any]:
     """The risks and the weights."""
     outcome = stack.outcome_
     classes = f" ({', '.join(map(str, outcome.classes))})" if isinstance(outcome, Classes) else ""
-    return "\n".join(
-        [
-            f"{type(stack).__name__}: {outcome.kind} outcome{classes}, "
-            + counted(stack.n_rows_, "row"),
-            f"Meta-learner: {_meta_learner(stack)}",
-            f"Risk: {stack.loss_label_} over {counted(stack.n_folds_, 'fold')}",
-            "",
-            table_text(stack.summary().drop(columns="seconds").round({"weight": 4})),
-        ]
-    )
+    return [
+        f"{type(stack).__name__}: {outcome.kind} outcome{classes}, {counted(stack.n_rows_, 'row')}",
+        f"Meta-learner: {_meta_learner(stack)}",
+        f"Risk: {stack.loss_label_} over {counted(stack.n_folds_, 'fold')}",
+        stack.summary().drop(columns="seconds").round({"weight": 4}),
+    ]

@@ -14,6 +14,7 @@ from ensemblage.core.data import Data
 from ensemblage.core.estimator import Estimator
 from ensemblage.core.folds import make_folds, with_implied_order
 from ensemblage.core.losses import Loss
+from ensemblage.core.notebook import ShownWhenFitted, as_html, as_text
 from ensemblage.core.outcomes import Classes, Outcome
 from ensemblage.core.plan import Plan, Trainer, checked
 from ensemblage.core.runner import one_thread
@@ -51,8 +52,10 @@ def blamed_on(name: str) -> Iterator[None]:
         raise ValueError(f"Learner {name!r} cannot predict these rows: {error}") from error
 
 
-class SuperLearner(Estimator):
+class SuperLearner(ShownWhenFitted, Estimator):
     """Cross-validated stacking. The public estimators add a kind of outcome to this."""
+
+    _fitted_attribute = "weights_"
 
     def __init__(
         self,
@@ -295,4 +298,8 @@ class SuperLearner(Estimator):
         return partial_dependence(self, X, features, **options)
 
     def __str__(self) -> str:
-        return display.fitted(self) if hasattr(self, "weights_") else display.unfitted(self)
+        is_fitted = hasattr(self, "weights_")
+        return as_text(*display.fitted(self)) if is_fitted else display.unfitted(self)
+
+    def _html(self) -> str:
+        return as_html(*display.fitted(self))

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from ensemblage.core.checks import check_number
+from ensemblage.core.notebook import ShownWhenFitted, as_html
+from ensemblage.rulefit.display import model_parts
 from ensemblage.rulefit.fitting import RuleFit
 from ensemblage.rulefit.reading.dependence import partial_dependence
 from ensemblage.rulefit.reading.explanation import explain, one_row
@@ -17,12 +19,17 @@ from ensemblage.rulefit.reading.stability import stability
 from ensemblage.rulefit.reading.view import View, read_rows, row_shares
 
 
-class Readable(RuleFit):
+class Readable(ShownWhenFitted, RuleFit):
     """A rule model with the tools that read it. None of them changes the model.
 
     Each gives a DataFrame or, with `plot=True` or `ax`, the Axes of its picture, which has at most
     `top` rows. `positive_class` names the one class to speak of.
     """
+
+    _fitted_attribute = "model_"
+
+    def _html(self) -> str:
+        return as_html(*model_parts(self))
 
     @property
     def feature_importances_(self) -> np.ndarray:
