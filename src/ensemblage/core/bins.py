@@ -25,6 +25,8 @@ class Bins:
 
     def codes(self, table: Table) -> np.ndarray:
         """The bin of each row and column, (n, p) uint8."""
+        if self.sources.max(initial=-1) >= len(table.values):  # the kernel checks no bounds
+            raise ValueError("These bins were learned on a table with more columns.")
         codes = np.empty((len(table), len(self.sources)), np.uint8)
         assign_bins(table.values, self.sources, self.edges, self.missing_bins, codes)
         for j, lookup in self.level_bins.items():

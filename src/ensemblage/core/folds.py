@@ -102,7 +102,9 @@ def _splitter_folds(splitter: Any, data: Data) -> list[Fold]:
         "Group" in type(splitter).__name__ or not type(splitter).__module__.startswith("sklearn")
     )
     extra = {"groups": groups[order]} if groups is not None and wants_groups else {}
-    pairs = splitter.split(data.table.take(order).raw(), data.y[order], **extra)
+    pairs = splitter.split(
+        data.table.take(order).raw(), data.outcome.labels(data.y)[order], **extra
+    )
     folds = [(order[train], order[test]) for train, test in _given_folds(pairs, len(data))]
     if times is not None and type(splitter).__name__ == "TimeSeriesSplit":  # it cuts through ties
         folds = [(train[times[train] < times[test].min()], test) for train, test in folds]

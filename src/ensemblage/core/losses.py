@@ -66,12 +66,15 @@ def _misclassified(y: np.ndarray, prediction: np.ndarray, _floor: float) -> np.n
     return (y != (prediction > 0.5 if prediction.ndim == 1 else prediction.argmax(axis=1))) * 1.0
 
 
-def area_under_curve(y: np.ndarray, score: np.ndarray, weights: np.ndarray) -> float:
-    """The chance that an event outranks a non-event, ties as a half; NaN without both."""
+def placements(y: np.ndarray, score: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each row, the share of the other class that it is rightly ranked against (DeLong).
+
+    Ties count as a half. The weighted mean, over either class or both, is the AUC.
+    """
     ranks = np.unique(score, return_inverse=True)[1]
     events, others = np.bincount(ranks, weights * y), np.bincount(ranks, weights * (1 - y))
-    pairs = events.sum() * others.sum()
-    return float(events @ (others.cumsum() - others / 2) / pairs) if pairs else np.nan
+    below = [(part.cumsum() - part / 2) / (part.sum() or 1) for part in (events, others)]
+    return np.where(y == 1, below[1][ranks], 1 - below[0][ranks])
 
 
 SQUARED_ERROR = Loss("squared_error", "mean squared error", _squared, _squared_derivatives)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ensemblage.core import losses
+from ensemblage.core.losses import placements
 from ensemblage.core.outcomes import Count, Fraction
 from ensemblage.core.uncertainty import Estimate
 from ensemblage.evaluation.scored import Scored
@@ -83,12 +84,9 @@ def deviance_explained(scored: Scored) -> Estimate:
 def _linear_auc(scored: Scored) -> np.ndarray:
     """The AUC plus each record's influence: DeLong's placements, over the share of its class."""
     y, weights = scored.y, scored.weights
-    ranks = np.unique(scored.prediction, return_inverse=True)[1]
-    events, others = np.bincount(ranks, weights * y), np.bincount(ranks, weights * (1 - y))
-    events_below, others_below = ((a.cumsum() - a / 2)[ranks] / a.sum() for a in (events, others))
-    placements = np.where(y == 1, others_below, 1 - events_below)
-    area, rate = np.average(placements, weights=weights * y), scored.average(y)
-    return area + (placements - area) / np.where(y == 1, rate, 1 - rate)
+    placed = placements(y, scored.prediction, weights)
+    area, rate = scored.average(placed), scored.average(y)
+    return area + (placed - area) / np.where(y == 1, rate, 1 - rate)
 
 
 def auc(events: list[Scored]) -> Estimate:

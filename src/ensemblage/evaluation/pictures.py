@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ensemblage.core.checks import listed, suggestion
-from ensemblage.core.losses import area_under_curve
+from ensemblage.core.losses import placements
 from ensemblage.core.outcomes import Classes
 from ensemblage.evaluation import curves
 from ensemblage.evaluation.held_out import HeldOut
@@ -72,7 +72,7 @@ def _plot_classes(kind: str, models: dict[str, Scored], event: str, ax: Any) -> 
         return _plot_net_benefit(models, event, ax)
     lines = {}
     for name, own in models.items():
-        area = area_under_curve(own.y, own.prediction, own.weights)
+        area = own.average(placements(own.y, own.prediction, own.weights))
         lines[f"{name} (AUC {area:.3f})"] = curves.roc_curve(own)
     return predictions.plot_roc(lines, event, ax)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ensemblage.core.data import Data
 from ensemblage.core.losses import Loss
-from ensemblage.core.uncertainty import weighted_mean
+from ensemblage.core.uncertainty import Estimate, weighted_mean
 
 
 @dataclass(eq=False)
@@ -30,6 +30,8 @@ class Curve:
         by_row = self.loss.values(np.tile(self._y, n_steps), prediction, outcome.floor)
         by_row = by_row.reshape(n_steps, -1)
         means = by_row @ self._shares
+        if not len(self.losses):
+            self._first_rows = by_row[0].copy()
         if means.min() < self.losses.min(initial=np.inf):
             self._best_rows = by_row[means.argmin()].copy()
         self.losses = np.append(self.losses, means)
@@ -41,6 +43,10 @@ class Curve:
     def standard_error(self) -> float:
         """That of the lowest loss."""
         return float(np.nan_to_num(weighted_mean(self._best_rows, self.rows, self.data.scheme).se))
+
+    def gain(self) -> Estimate:
+        """By how much the best step's loss is below the first's, on the same rows."""
+        return weighted_mean(self._first_rows - self._best_rows, self.rows, self.data.scheme)
 
     def has_turned(self, patience: int, rise: float) -> bool:
         """Whether the loss is `patience` steps past its lowest and the share `rise` above it."""

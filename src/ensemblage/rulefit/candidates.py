@@ -1,5 +1,6 @@
-"""All candidate terms of a fit. Rules are grown anew for each set of training rows."""
+"""All candidate terms of a fit, and their prices. Rules are grown anew for each set of rows."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -11,35 +12,48 @@ from ensemblage.core.seeds import derive
 from ensemblage.learners.booster import huber_delta, weighted_quantile
 from ensemblage.rulefit.bits import RuleSet, TermSet
 from ensemblage.rulefit.decoding import Decoder
-from ensemblage.rulefit.generation import K, Generator, distinct_rules, node_rules, rule_sizes
+from ensemblage.rulefit.generation import (
+    Generator,
+    distinct_rules,
+    extra_levels,
+    node_rules,
+    rule_sizes,
+)
 from ensemblage.rulefit.main_effects import MainEffect
 from ensemblage.rulefit.problem import Problem
 from ensemblage.rulefit.terms import Rule, Term
 
 MAX_GROWING_ROWS = 100_000  # trees see at most so many rows; coefficients see them all
-K.update(hinge=0.75, dummy=1.0)
+_HINGE_SCALE = 0.7  # against a line: there are many hinges, so more of them fit by chance
+_PRICE_OF_A_LEVEL = 0.1  # in conditions, for each level past the first that a set names
+_PRICE_OF_A_BIT = 0.15  # a dummy pays at least this for each bit that tells its level
 
 
 @dataclass(frozen=True)
 class Pricing:
-    """What each kind of term pays; see `RuleFitRegressor`."""
+    """What each kind of term pays; see `RuleFitRegressor`. A rule of one condition pays 1."""
 
     l1_ratio: float
     length_penalty: float
     linear_scale: float
     keep: Collection[str]
 
-    def factors(self, scales: np.ndarray) -> np.ndarray:
-        """Lasso and ridge factors of terms that enter the penalty divided by `scales`."""
-        return np.array([self.l1_ratio * scales, (1 - self.l1_ratio) * scales**2])
+    def factors(self, prices: np.ndarray) -> np.ndarray:
+        """Lasso and ridge factors of terms that enter the penalty divided by `prices`."""
+        return np.array([self.l1_ratio * prices, (1 - self.l1_ratio) * prices**2])
+
+    def of_rules(self, rules: RuleSet, sizes: np.ndarray) -> np.ndarray:
+        return (sizes + _PRICE_OF_A_LEVEL * extra_levels(rules)) ** self.length_penalty
 
     def of_main_effect(self, effect: MainEffect) -> float:
-        term = effect.term
+        term, price = effect.term, effect.spread / self.linear_scale
         if term.kind == "hinge":
-            return effect.spread / (K["hinge"] * self.linear_scale)
-        if isinstance(term, Rule) and term.factors[0].column not in self.keep:
-            return max(effect.spread, 0.1) / self.linear_scale / K["dummy"]
-        return 0.0 if term.factors[0].column in self.keep else effect.spread / self.linear_scale
+            return price / _HINGE_SCALE
+        if term.factors[0].column in self.keep:
+            return 0.0
+        if isinstance(term, Rule):
+            return max(price, min(1.0, _PRICE_OF_A_BIT * math.log2(effect.n_levels)))
+        return price
 
 
 class Candidates:
@@ -54,60 +68,49 @@ class Candidates:
         huber: bool,
         seed: int,
     ) -> None:
-        self._data, self._generator, self._pricing, self._huber, self._seed = (
-            data,
-            generator,
-            pricing,
-            huber,
-            seed,
-        )
+        self._data, self._generator, self._pricing = data, generator, pricing
+        self._huber, self._seed = huber, seed
         effects = sorted(effects, key=lambda effect: not isinstance(effect.term, Rule))
         self._effects = [effect.term for effect in effects]
-        self._scales = np.array([pricing.of_main_effect(effect) for effect in effects])
+        self._prices = np.array([pricing.of_main_effect(effect) for effect in effects])
         self._shared = TermSet.of(self._effects, data.table.schema)
         self._terms = self._shared.on(data.table)
 
-    def _grow(
-        self, generator: Generator, train: np.ndarray, seed: int
-    ) -> tuple[RuleSet, np.ndarray, float]:
-        """The distinct rules of trees on `train`, their sizes, and the bend of Huber's loss."""
+    def _grow(self, generator: Generator, train: np.ndarray) -> tuple[RuleSet, float]:
+        """The distinct rules of trees on `train`, and the bend of Huber's loss."""
+        seed = derive(self._seed, train)
         if len(train) > MAX_GROWING_ROWS:
-            train = np.sort(
-                np.random.default_rng(seed).choice(train, MAX_GROWING_ROWS, replace=False)
-            )
-        bins, codes = binned(self._data.table, K["bins"])
+            train = np.sort(np.random.default_rng(seed).choice(train, MAX_GROWING_ROWS, False))
+        bins, codes = binned(self._data.table)
         nodes, delta = generator.grow(self._data, train, bins, codes, seed, self._huber)
         rules, table = node_rules(nodes, bins), self._data.table.take(train)
-        sizes, n_dummies = rule_sizes(rules), len(self._terms.bits)
-        bits = rules.bits(table, after=self._shared.rules.bits(table))
-        simplest_first = np.append(np.zeros(n_dummies), sizes).argsort(kind="stable")
+        n_dummies, bits = len(self._terms.bits), rules.bits(table, self._shared.rules.bits(table))
+        simplest_first = np.append(np.zeros(n_dummies), rule_sizes(rules)).argsort(kind="stable")
         kept = distinct_rules(bits, len(table), simplest_first) - n_dummies
-        kept = kept[kept >= 0][: generator.max_rules * (1 + K["alone"] + K["pairs"])]
-        return RuleSet(rules.tests, rules.literals[kept]), sizes[kept], delta
+        return RuleSet(rules.tests, rules.literals[kept[kept >= 0][: generator.max_rules]]), delta
 
     def problem(self, train: np.ndarray, test: np.ndarray) -> tuple[Problem, RuleSet]:
         """The problem on `train`, and the rules that were grown for it."""
-        data, n_dummies = self._data, len(self._terms.bits)
-        rules, sizes, delta = RuleSet.of([], data.table.schema), np.empty(0), np.inf
+        data, first = self._data, len(self._terms.bits)
+        rules, delta = RuleSet.of([], data.table.schema), np.inf
         if self._generator is not None:
-            rules, sizes, delta = self._grow(self._generator, train, derive(self._seed, train))
+            rules, delta = self._grow(self._generator, train)
         elif self._huber:
             y, weights = data.y[train], data.weights[train]
             delta = huber_delta(y - weighted_quantile(y, weights, 0.5), weights)
-        terms = self._terms._replace(bits=rules.bits(data.table, after=self._terms.bits))
-        scales = np.insert(
-            self._scales, n_dummies, sizes.astype(float) ** self._pricing.length_penalty
+        terms, sizes = (
+            self._terms._replace(bits=rules.bits(data.table, self._terms.bits)),
+            rule_sizes(rules),
         )
-        factors = self._pricing.factors(scales)
-        return Problem(data, train, test, terms, factors, np.arange(len(scales)), delta), rules
+        prices = np.insert(self._prices, first, self._pricing.of_rules(rules, sizes))
+        sizes = np.insert(np.ones(len(self._prices), np.int64), first, sizes)
+        factors, numbers = self._pricing.factors(prices), np.arange(len(prices))
+        return Problem(data, train, test, terms, factors, sizes, numbers, delta), rules
 
     def describe(self, rules: RuleSet, numbers: np.ndarray) -> tuple[Term, ...]:
         """Some terms of the problem that has these rules."""
-        first, n_rules, decoder = (
-            len(self._terms.bits),
-            len(rules.literals),
-            Decoder(self._data.table),
-        )
+        first, n_rules = len(self._terms.bits), len(rules.literals)
+        decoder = Decoder(self._data.table)
         return tuple(
             decoder.rule(rules, j - first)
             if first <= j < first + n_rules

@@ -33,37 +33,40 @@ class RuleFitRegressor(Readable, Regressor):
         Lines and hinges hold a column between about this quantile and its opposite.
     max_rules : int, default 2000
         The most candidate rules.
-    learning_rate : float, default 0.05
+    learning_rate : float, default 0.06
         How much of each tree is added to the fit. 0 is bagging.
     subsample : float, "auto" or "friedman", default "auto"
-        The share of rows for each tree. "friedman" is (11 sqrt(n) + 1) / n for the effective sample
-        size n, and "auto" is that but at most a half.
+        The share of rows for each tree. For an effective sample size n, "friedman" is
+        (11 sqrt(n) + 1) / n, and "auto" is (30 sqrt(n) + 1) / n but at most 0.75.
     bootstrap : bool, default False
         Draw those rows with replacement.
     max_features : float, int, "sqrt" or None, default 0.6
         The columns tried at each split: a share, a count, or all.
-    tree_size : float or None, default 5
+    tree_size : float or None, default 6
         Friedman's mean number of leaves; sizes are random. 2 gives an additive model. None grows
-        every tree in full to `max_depth`, which is then 3 by default.
-    max_depth : int, optional
+        every tree in full to `max_depth`.
+    max_depth : int or None, default 3
         The most conditions in a rule.
-    min_samples_leaf : int, default 5
+    min_samples_leaf : int, default 3
         The fewest drawn rows in a leaf.
     interaction_suppression : float, default 1.0
         Multiplies the gain of a split on a column that its rule already uses.
     splitter : {"cart", "unbiased"}, default "cart"
         "unbiased" picks the column by a test, and so does not favour columns with many values.
-    selection : str, default "adaptive"
-        "adaptive" runs a second lasso over the survivors of a first. "lasso" is one penalised fit,
-        and "relaxed" refits its terms at a quarter of the penalty. "stepwise" adds terms in the
-        lasso's order, "forward" adds the best next one, and "stagewise" moves in small steps.
+    selection : str, default "projection"
+        "projection" tunes a lasso, then drops its terms one by one while fitting the rest to its
+        predictions. "adaptive" runs a second lasso over the survivors of the first. "lasso" is one
+        penalised fit, and "relaxed" refits its terms at a quarter of the penalty. "stepwise" adds
+        terms in the lasso's order, "forward" adds the best next one, and "stagewise" moves in
+        small steps.
     alpha : float, optional
-        Fixes the penalty; for "adaptive", that of the second lasso. By default it is tuned.
+        Fixes the penalty, which is otherwise tuned. For "projection" it is the price of one
+        condition, and for "adaptive" the second lasso's penalty.
     l1_ratio : float, default 1.0
-        1 is the lasso, 0 is ridge, and between them lies the elastic net.
-    length_penalty : float, default 1.0
+        1 is the lasso, 0 is ridge (with `selection="lasso"`), and between lies the elastic net.
+    length_penalty : float, default 0.4
         A rule pays its number of conditions to this power. 0 is Friedman's equal price.
-    linear_scale : float, default 0.8
+    linear_scale : float, default 1.3
         The standard deviation that a linear term is scaled to. Larger makes lines cheaper.
     cv : int, "auto" or "holdout", default "auto"
         The tuning folds. "auto" takes five, and runs fewer of them on a large table.
@@ -74,7 +77,8 @@ class RuleFitRegressor(Readable, Regressor):
     scoring : str or function, optional
         What tuning minimises: a loss as for the Super Learner, or "auc". By default the outcome's.
     choose : "auto", "min", "1se" or float, default "auto"
-        Take the simplest model within this many standard errors of the lowest loss.
+        "auto" trades loss against length, and gives up at most 3% or one standard error. A number
+        takes the simplest model within so many standard errors of the lowest loss.
     loss : {"squared_error", "huber", "poisson", "log_loss"}, default "squared_error"
         "huber" resists outliers, "poisson" is for counts, and "log_loss" is for fractions.
     n_jobs : int, optional

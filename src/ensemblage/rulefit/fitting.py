@@ -1,6 +1,5 @@
 """RuleFit's method, and the fitted model as a table."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,13 +14,15 @@ from ensemblage.core.runner import one_thread, run
 from ensemblage.core.table import Table
 from ensemblage.learners.paths import NO_ROWS
 from ensemblage.rulefit import display
+from ensemblage.rulefit.bits import RuleSet
 from ensemblage.rulefit.candidates import Candidates, Pricing
 from ensemblage.rulefit.main_effects import main_effects
 from ensemblage.rulefit.model import RuleModel
 from ensemblage.rulefit.pruning import Ladder
-from ensemblage.rulefit.selection import Selection, Selector
+from ensemblage.rulefit.selection import TWO_STAGE, Selection, Selector
 from ensemblage.rulefit.settings import Settings
 from ensemblage.rulefit.validation import tuning_folds, tuning_score
+from ensemblage.rulefit.walking import Walker
 from ensemblage.rulefit.wording import term_texts
 
 
@@ -40,49 +41,39 @@ class RuleFit(Settings):
     def _is_huber(self) -> bool:
         return getattr(self, "loss", None) == "huber"
 
-    def _fit(self, data: Data) -> None:
-        schema = data.table.schema
-        self._sign()  # an unknown positive class is an error before the work, not after
-        if self.exclude is not None:
-            left_out = schema.resolve(self.exclude, "exclude")
-            data = data.with_table(
-                data.table.select(name for name in schema.names if name not in left_out)
-            )
-        is_tuned = self.alpha is None or self.selection == "adaptive"
+    def _select(self, data: Data, candidates: Candidates) -> tuple[Selection, RuleSet]:
+        """Grow rules for all rows and for each tuning fold, and select among the former."""
+        is_tuned = self.alpha is None or self.selection in TWO_STAGE
         folds = tuning_folds(data, self.cv, self.n_repeats, self.holdout_share) if is_tuned else []
         held_out = np.concatenate([NO_ROWS, *(test for _, test in folds)])
         scoring = "absolute_error" if self.scoring is None and self._is_huber() else self.scoring
         score = tuning_score(data, held_out, scoring, getattr(self, "costs", None))
-
-        with one_thread():
-            candidates, tasks = self._candidates(data), [(np.arange(len(data)), NO_ROWS), *folds]
-            made = run(
-                candidates.problem,
-                tasks,
-                len(tasks),
-                n_jobs=self.n_jobs,
-                title="Growing rules",
-                shared_memory=True,
-            )
-            rules, selector = (
-                made[0][1],
-                Selector(self.selection, self.alpha, self._standard_errors(), score, self.n_jobs),
-            )
-            found = selector.select([problem for problem, _ in made])
-            del made  # the candidates' bits are most of the memory
-
-            problem, solution = found.problem, found.solutions[found.step]
-            chosen = np.flatnonzero(solution[:, :-1].any(axis=0))
-            terms = candidates.describe(rules, problem.numbers[chosen])
-            factors, penalty = problem.factors[:, chosen], found.refit_penalty
-            self._set_ladder(
-                Ladder.fit(data, terms, factors, penalty, problem.delta, solution[:, [*chosen, -1]])
-            )
-        self.alpha_, self.path_, self.scoring_label_ = (
-            float(found.penalties[found.step]),
-            _path_table(found),
-            score.label,
+        tasks, jobs = [(np.arange(len(data)), NO_ROWS), *folds], self.n_jobs
+        grown = run(
+            candidates.problem,
+            tasks,
+            len(tasks),
+            n_jobs=jobs,
+            title="Growing rules",
+            shared_memory=True,
         )
+        selector = Selector(self.selection, self.alpha, self.choose, Walker(score, jobs))
+        return selector.select([problem for problem, _ in grown]), grown[0][1]
+
+    def _fit(self, data: Data) -> None:
+        self._sign()  # an unknown positive class is an error before the work, not after
+        if self.exclude is not None:
+            left_out = data.table.schema.resolve(self.exclude, "exclude")
+            names = [name for name in data.table.schema.names if name not in left_out]
+            data = data.with_table(data.table.select(names))
+        with one_thread():
+            candidates = self._candidates(data)
+            found, rules = self._select(data, candidates)
+            problem, solution = found.problem.narrowed(found.solutions[found.step])
+            terms = candidates.describe(rules, problem.numbers)
+            self._set_ladder(Ladder.fit(problem, terms, solution, found.refit_penalty))
+        self.alpha_, self.path_ = float(found.penalties[found.step]), found.table()
+        self.scoring_label_ = found.curve.loss.label
 
     def _sign(self) -> int:
         """-1 if the model shows the log odds of the first of two classes."""
@@ -206,24 +197,7 @@ class RuleFit(Settings):
             gone.add(listed[term] if is_position else term)
         kept = [j for j, text in enumerate(term_texts(model)) if text not in gone]
         data = self._read_new(X, y, sample_weight=sample_weight, **exposure).trainable().as_rates()
-        rest = tuple(model.terms[j] for j in kept)
-        ladder = Ladder.fit(
-            data, rest, model.factors[:, kept], self.ladder_.penalty, self.ladder_.delta
-        )
-        ladder = replace(ladder, whole=replace(ladder.whole, fills=model.fills))
-        return self._with()._set_ladder(ladder)
+        return self._with()._set_ladder(self.ladder_.refitted(data, model, kept))
 
     def __str__(self) -> str:
         return display.model_text(self) if hasattr(self, "model_") else repr(self)
-
-
-def _path_table(found: Selection) -> dict[str, np.ndarray]:
-    steps = np.arange(len(found.penalties))
-    best = np.nan_to_num(found.losses, nan=np.inf).argmin()
-    return {
-        "alpha": found.penalties,
-        "n_terms": found.solutions[:, :, :-1].any(axis=1).sum(axis=1),
-        "loss": found.losses,
-        "se": np.where(steps == best, found.standard_error, np.nan),
-        "chosen": steps == found.step,
-    }

@@ -27,7 +27,8 @@ from ensemblage.learners.trees import count_columns, growth, sampling
 from ensemblage.rulefit.bits import RuleSet, make_tests
 
 SIGNIFICANCE = 0.05
-K = dict(share=0.5, ridge=1.0, alone=0, pairs=0, bins=255, lp=0.64, mult=11)
+_RIDGE = 4.0  # shrinks small nodes, whose splits are mostly noise
+_LEVEL_PENALTY = 1.5
 
 
 def effective_size(outcome: Outcome, y: np.ndarray, weights: np.ndarray) -> float:
@@ -48,26 +49,26 @@ class Generator:
     subsample: Any
     bootstrap: bool
     max_features: Any
-    tree_size: float
+    tree_size: float | None
     max_depth: int | None
     min_samples_leaf: int
     interaction_suppression: float
     splitter: str
 
     def _share(self, size: float) -> float:
-        friedman = min(1.0, (K["mult"] * math.sqrt(size) + 1) / size)
-        return {"auto": min(K["share"], friedman), "friedman": friedman}.get(
-            self.subsample, self.subsample
-        )
+        if not isinstance(self.subsample, str):
+            return self.subsample
+        factor, most = {"auto": (30, 0.75), "friedman": (11, 1.0)}[self.subsample]
+        return min(most, (factor * math.sqrt(size) + 1) / size)
 
     def _leaves(self, seed: int) -> np.ndarray:
         """Each tree's size: 2 plus the floor of an exponential draw, or else full to `max_depth`."""
-        n_trees = max(1, self.max_rules // 2)
+        n_trees, most = max(1, self.max_rules // 2), 2 ** min(self.max_depth or 12, 12)
         if self.tree_size is None:
-            leaves = np.full(n_trees, 2 ** min(self.max_depth or 3, 12))
+            leaves = np.full(n_trees, most)
         else:
             draws = np.random.default_rng(seed).exponential(self.tree_size - 2, n_trees)
-            leaves = 2 + draws.astype(np.int64)
+            leaves = np.minimum(2 + draws.astype(np.int64), most)
         return leaves[: 1 + np.cumsum(2 * leaves - 2).searchsorted(self.max_rules)]
 
     def _growth(self, data: Data, n_columns: int, n_drawn: int) -> Growth:
@@ -87,8 +88,8 @@ class Generator:
             max_depth=self.max_depth,
             min_split=max(20 * is_unbiased, 2 * min_leaf),
             min_leaf=min_leaf,
-            ridge=K["ridge"],
-            level_penalty=K["lp"],
+            ridge=_RIDGE,
+            level_penalty=_LEVEL_PENALTY,
             repeat_bonus=self.interaction_suppression,
             critical_z=ndtri((1 - SIGNIFICANCE) ** (1 / tried)),  # Sidak's adjustment
             min_level=5 * len(data) / data.outcome.rarest(data.y),  # five expected events
@@ -150,15 +151,7 @@ def node_rules(nodes: Nodes, bins: Bins) -> RuleSet:
     steps = [literal_of[at]]
     while (literal_of[at := parent_of[at]] >= 0).any():
         steps.append(literal_of[at])
-    literals = np.column_stack(steps)
-    extra = []
-    for width, on in ((1, K["alone"]), (2, K["pairs"])):
-        if on and literals.shape[1] > width:
-            short = literals[literals[:, width] >= 0].copy()
-            short[:, width:] = -1
-            extra.append(short)
-    literals = np.concatenate([literals, *extra])
-    return RuleSet(_tests(splits % 2**20, splits >> 20, nodes, bins), literals)
+    return RuleSet(_tests(splits % 2**20, splits >> 20, nodes, bins), np.column_stack(steps))
 
 
 def rule_sizes(rules: RuleSet) -> np.ndarray:
@@ -167,6 +160,17 @@ def rule_sizes(rules: RuleSet) -> np.ndarray:
     keys = 2 * rules.tests.sources[tests] + sides * (rules.tests.offsets[tests] < 0)
     keys = np.sort(np.where(rules.literals < 0, keys[:, :1], keys), axis=1)
     return 1 + np.count_nonzero(np.diff(keys, axis=1), axis=1)
+
+
+def extra_levels(rules: RuleSet) -> np.ndarray:
+    """For each rule, the levels past the first that it must name to state its sets."""
+    tests, extra = rules.tests, np.zeros(len(rules.tests.offsets) + 1)  # the last is for no literal
+    sets = np.flatnonzero(tests.offsets >= 0)
+    sets = sets[tests.offsets[sets].argsort()]
+    inside = np.add.reduceat(tests.members.astype(np.int64), tests.offsets[sets])
+    n_levels = np.diff(tests.offsets[sets], append=len(tests.members))
+    extra[sets] = (np.minimum(inside, n_levels - inside) - 1).clip(0)
+    return extra[rules.literals >> 1].sum(axis=1)
 
 
 def distinct_rules(bits: np.ndarray, n_rows: int, order: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from ensemblage.core.table import Column, Table
 from ensemblage.rulefit.decimals import readable_cut, shortest_between
 from ensemblage.rulefit.terms import Condition, Line, Rule, Term
 
-KNOTS = np.arange(1, 8) / 8
+KNOTS = np.arange(1, 12) / 12
 _SKETCH = 512  # quantiles that stand for a column in its terms' standard deviations
 
 
@@ -21,12 +21,17 @@ def sorted_values(table: Table, source: int) -> np.ndarray:
     return ordered[: ordered.searchsorted(np.nan)]
 
 
+def _median(known: np.ndarray) -> float:
+    """The median, without the last digits that averaging two values can add."""
+    return float(f"{median_of_sorted(known):.15g}")
+
+
 def typical_value(table: Table, source: int) -> float:
     """The median, or the commonest level: what a missing value counts as."""
     column, known = table.schema.columns[source], sorted_values(table, source)
     if column.kind == "category":
         return float(np.bincount(known.astype(np.intp), minlength=1).argmax())
-    return median_of_sorted(known)
+    return _median(known)
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class MainEffect:
 
     term: Term
     spread: float
+    n_levels: int = 2  # of a dummy's column
 
 
 def _round_quantiles(known: np.ndarray, shares: np.ndarray, slack: np.ndarray) -> np.ndarray:
@@ -53,7 +59,7 @@ def _lines(
     low, high, *knots = _round_quantiles(known, np.array([clip, 1 - clip, *KNOTS]), slack).tolist()
     if low >= high or clip == 0:  # nearly constant: clipping would leave nothing
         low, high = float(known[0]), float(known[-1])
-    name, fill = column.name, median_of_sorted(known)
+    name, fill = column.name, _median(known)
     terms = [Line(name, low, high, fill, low if column.kind == "date" else 0.0)] if line else []
     for knot in sorted({knot for knot in knots if low < knot < high}) if hinges else []:
         terms += [
@@ -113,7 +119,11 @@ def main_effects(
         if column.has_levels or column.kind == "boolean" or (has_two_values and "rules" in kinds):
             for condition, share in _dummies(table, source, known, is_kept) if has_line else []:
                 rule = Rule((condition,), "rule" if "rules" in kinds else "linear")
-                effects.append(MainEffect(rule, float(np.sqrt(share * (1 - share)))))
+                effects.append(
+                    MainEffect(
+                        rule, float(np.sqrt(share * (1 - share))), max(2, len(column.levels))
+                    )
+                )
         else:
             effects += _lines(
                 column, known, clip, "hinges" in kinds and not has_two_values, has_line

@@ -67,11 +67,11 @@ class RuleModel:
 
     def own_columns(self, table: Table) -> Table:
         """A table that has at least the model's columns, cut down to them."""
-        return (
-            table
-            if table.schema.columns == self.schema.columns
-            else table.select(self.schema.names)
-        )
+        if table.schema.columns != self.schema.columns:
+            table = table.select(self.schema.names)
+        if table.schema.columns != self.schema.columns:  # the kernels check no bounds
+            raise ValueError("This rule model was fitted on other columns or levels.")
+        return table
 
     def term_matrix(self, table: Table) -> np.ndarray:
         """The value of each term in each row, (terms, n)."""

@@ -9,8 +9,8 @@ from ensemblage.core.data import Data
 from ensemblage.kernels.families import HUBER, Response
 from ensemblage.kernels.terms import Terms
 from ensemblage.learners.paths import NewtonPath, padded_response
-from ensemblage.learners.response import null_scores
-from ensemblage.rulefit.bits import some_terms
+from ensemblage.learners.response import target_means
+from ensemblage.rulefit.bits import some_terms, term_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,24 +22,45 @@ class Problem:
     test: np.ndarray
     terms: Terms
     factors: np.ndarray  # (2, terms): lasso and ridge; zeros for a term that is never penalised
+    sizes: np.ndarray  # (terms,): conditions
     numbers: np.ndarray  # of the terms among all candidates
     delta: float  # where Huber's loss turns linear; infinite for any other loss
+    teacher: np.ndarray | None = None  # (K, n): means to fit in place of the outcome
 
-    def response(self) -> Response:
-        """The response at the best constant."""
-        outcome, y, weights = self.data.outcome, self.data.y, np.zeros(len(self.data))
+    def response(self, scores: np.ndarray | None = None) -> Response:
+        """The response at `scores`, or else at the best constant."""
+        outcome, weights = self.data.outcome, np.zeros(len(self.data))
         weights[self.train] = self.data.weights[self.train]
-        family = HUBER if np.isfinite(self.delta) else outcome.family
-        start = null_scores(outcome, y, weights)
-        return padded_response(self.terms, family, outcome.targets(y), weights, start, self.delta)
+        targets = outcome.targets(self.data.y) if self.teacher is None else self.teacher
+        family, delta = (
+            (HUBER, self.delta)
+            if np.isfinite(self.delta) and self.teacher is None
+            else (outcome.family, np.inf)
+        )
+        start = outcome.link(target_means(targets, weights)) if scores is None else scores
+        return padded_response(self.terms, family, targets, weights, start, delta)
 
     def path(self, slack: float = 0.0) -> NewtonPath:
         return NewtonPath(self.terms, self.response(), self.factors, self.test, slack)
 
-    def restricted(self, chosen: np.ndarray) -> Self:
-        """The problem with only the terms at these sorted positions."""
-        terms, factors = some_terms(self.terms, chosen), self.factors[:, chosen]
-        return replace(self, terms=terms, factors=factors, numbers=self.numbers[chosen])
+    def scores(self, solution: np.ndarray) -> np.ndarray:
+        """The scores, (K, padded rows), of a solution."""
+        every_term = np.arange(len(self.numbers))
+        return np.array(
+            [term_values(self.terms, every_term, own[:-1], own[-1]) for own in solution]
+        )
+
+    def narrowed(self, solution: np.ndarray) -> tuple[Self, np.ndarray]:
+        """The problem with only the terms that a solution uses, or that are unpenalised, and that solution."""
+        used = np.flatnonzero(solution[:, :-1].any(axis=0) | self.unpenalised)
+        narrow = replace(
+            self,
+            terms=some_terms(self.terms, used),
+            factors=self.factors[:, used],
+            sizes=self.sizes[used],
+            numbers=self.numbers[used],
+        )
+        return narrow, solution[:, np.append(used, -1)]
 
     @property
     def unpenalised(self) -> np.ndarray:

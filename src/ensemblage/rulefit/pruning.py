@@ -6,25 +6,25 @@ from typing import Self
 import numpy as np
 
 from ensemblage.core.data import Data
-from ensemblage.kernels.gram import MAX_PLANES, Metric, extend_gram, set_metric
-from ensemblage.kernels.terms import BLOCK, Terms, products
-from ensemblage.learners.paths import NO_ROWS, n_words
-from ensemblage.rulefit.bits import TermSet, some_terms
+from ensemblage.kernels.terms import products
+from ensemblage.learners.paths import NO_ROWS
+from ensemblage.rulefit.bits import TermSet
 from ensemblage.rulefit.main_effects import typical_value
 from ensemblage.rulefit.model import RuleModel
 from ensemblage.rulefit.problem import Problem
+from ensemblage.rulefit.projection import LIGHT, Ranking
 from ensemblage.rulefit.sequences import refit
 from ensemblage.rulefit.terms import Line, Term
 
-_EVERY_SIZE = 30  # up to so many terms, every size is kept; past that, sizes a quarter apart
-_MAX_ELIMINATED = 400
-_TOLERANCE = 1e-9
+_SIZES = np.array(
+    [*range(21), 25, 30, 40, 50, 75, 100, 150, 200, 300, 500]
+)  # of the smaller models
+_TOLERANCE = 1e-7
 
 
-def measured_model(
-    data: Data, terms: tuple[Term, ...], factors: np.ndarray, engine: Terms
-) -> RuleModel:
-    """A model of these terms, as yet without coefficients, that knows how they vary in `data`."""
+def measured_model(problem: Problem, terms: tuple[Term, ...]) -> RuleModel:
+    """A model of a problem's terms, as yet without coefficients, that knows how they vary."""
+    data, engine, factors = problem.data, problem.terms, problem.factors
     table, shares, n_rules = data.table, np.zeros(engine.columns.shape[1]), len(engine.bits)
     shares[: len(data)] = data.weights / data.weights.sum()
     means, index = np.empty(len(terms)), {name: j for j, name in enumerate(table.schema.names)}
@@ -52,93 +52,45 @@ def measured_model(
     )
 
 
-def _covariance(terms: Terms, n_terms: int, weights: np.ndarray) -> np.ndarray:
-    metric = Metric(
-        np.empty(len(weights)),
-        np.zeros((MAX_PLANES, n_words(len(weights))), np.uint64),
-        np.zeros(3),
-    )
-    set_metric(metric, weights, len(terms.bits) > 0)
-    gram, scratch = (
-        np.empty((n_terms, n_terms)),
-        (np.empty((MAX_PLANES, BLOCK), np.uint64), np.empty(64 * BLOCK)),
-    )
-    extend_gram(terms, np.arange(n_terms), 0, metric, *scratch, np.empty(n_terms), gram)
-    return gram
-
-
-def _ranking(
-    problem: Problem, effects: np.ndarray, spreads: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """Terms, the most needed first, by backward elimination on the loss's quadratic approximation.
-
-    `effects` (K, terms) are coefficients times `spreads`. Leaving out term j, and refitting the
-    rest, costs its effect squared over entry (j, j) of the inverse covariance.
-    """
-    by_effect = np.lexsort([-np.abs(effects).sum(axis=0), ~problem.unpenalised])
-    active = np.sort(by_effect[:_MAX_ELIMINATED])
-    scales = np.where(spreads[active] > 0, spreads[active], 1)
-    covariance = _covariance(some_terms(problem.terms, active), len(active), weights) / np.outer(
-        scales, scales
-    )
-    inverse = np.linalg.inv(covariance + 1e-6 * np.eye(len(active)))
-    effects, barrier = effects[:, active], np.where(problem.unpenalised[active], 1e300, 0)
-    dropped = []
-    for _ in active:
-        pivots = np.maximum(inverse.diagonal(), 1e-12)
-        j = (np.square(effects).sum(axis=0) / pivots + barrier).argmin()
-        row = inverse[j] / pivots[j]
-        effects -= effects[:, j, None] * row
-        inverse -= inverse[:, j, None] * row
-        barrier[j] = np.inf
-        dropped.append(active[j])
-    return np.array([*dropped[::-1], *by_effect[_MAX_ELIMINATED:]], np.int64)
-
-
 @dataclass(frozen=True, eq=False)
 class Ladder:
-    """A model, and ever smaller ones on subsets of its terms, each refitted at the same penalty."""
+    """A model, and ever smaller ones on subsets of its terms, each refitted."""
 
     whole: RuleModel
     solutions: np.ndarray  # (rungs, K, terms + 1), the smallest first
-    penalty: float
+    penalty: float  # at which the terms are refitted to an outcome
     delta: float
 
     @classmethod
     def fit(
-        cls,
-        data: Data,
-        terms: tuple[Term, ...],
-        factors: np.ndarray,
-        penalty: float,
-        delta: float,
-        solution: np.ndarray | None = None,
+        cls, problem: Problem, terms: tuple[Term, ...], solution: np.ndarray, penalty: float
     ) -> Self:
-        """The ladder of `terms`. `solution` is the whole model's, for the engine's terms, if known."""
-        term_set = TermSet.of(terms, data.table.schema)
-        engine, n_terms = term_set.on(data.table), len(terms)
-        problem = Problem(
-            data, np.arange(len(data)), NO_ROWS, engine, factors, np.arange(n_terms), delta
-        )
-        model, path, penalty = (
-            measured_model(data, terms, factors, engine),
-            problem.path(),
-            max(penalty, 1e-300),
-        )
-        if solution is None:
-            solution = refit(problem.path(), problem, np.ones(n_terms, bool), penalty, 1e-12)[0][0]
-        places = _ranking(
-            problem, solution[:, :-1] * model.spreads, model.spreads, path.response.weights
-        ).argsort()
-        sizes = np.unique(
-            np.append(np.arange(_EVERY_SIZE), _EVERY_SIZE * 1.25 ** np.arange(13) // 10 * 10)
-        )
+        """The ladder down from a solution of a problem whose terms are `terms`."""
+        model, n_terms = measured_model(problem, terms), len(terms)
+        places = Ranking(problem, solution, problem.scores(solution), np.ones(n_terms)).places
+        path, own_penalty = problem.path(), penalty if problem.teacher is None else LIGHT * penalty
         rungs = [
-            refit(path, problem, places < size, penalty, _TOLERANCE)[0][0]
-            for size in sizes[sizes < n_terms]
+            refit(path, problem, places < size, own_penalty, _TOLERANCE)[0][0]
+            for size in _SIZES[_SIZES < n_terms]
         ]
-        solutions = term_set.convert(np.array([*rungs, solution]), to_engine=False)
-        return cls(replace(model, solution=solutions[-1]), solutions, penalty, delta)
+        solutions = model.term_set.convert(np.array([*rungs, solution]), to_engine=False)
+        return cls(replace(model, solution=solutions[-1]), solutions, penalty, problem.delta)
+
+    def refitted(self, data: Data, model: RuleModel, kept: list[int]) -> Self:
+        """The ladder of some of a model's terms, fitted to the outcome of `data`."""
+        terms, factors = tuple(model.terms[j] for j in kept), model.factors[:, kept]
+        engine, sizes = (
+            TermSet.of(terms, data.table.schema).on(data.table),
+            np.array([term.size for term in terms]),
+        )
+        problem = Problem(
+            data, np.arange(len(data)), NO_ROWS, engine, factors, sizes, np.array(kept), self.delta
+        )
+        solution = refit(problem.path(), problem, np.ones(len(terms), bool), self.penalty, 1e-12)[
+            0
+        ][0]
+        ladder = self.fit(problem, terms, solution, self.penalty)
+        return replace(ladder, whole=replace(ladder.whole, fills=model.fills))
 
     def flipped(self) -> Self:
         """The ladder of the other class's log odds."""

@@ -1,28 +1,21 @@
-"""Selection: the folds' paths and the final one, walked together until held-out loss has turned."""
+"""Selection: which path of models each method follows, and which step of it is chosen."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ensemblage.core.losses import Loss
-from ensemblage.core.runner import run
+from ensemblage.kernels.families import GAUSSIAN
 from ensemblage.learners.paths import Path
 from ensemblage.learners.tuning import Curve
 from ensemblage.rulefit import sequences
-from ensemblage.rulefit.generation import K
 from ensemblage.rulefit.problem import Problem
+from ensemblage.rulefit.projection import Projection
+from ensemblage.rulefit.walking import TUNING_TOLERANCE, Pace, Walker, penalty_grid
 
-K.update(
-    ratio=0.8, tol=1e-6, slack=0.03, gamma=1.0, se1=0.0, se2=0.1, rise=0.005, pat=3, back=0, rl=0
-)
-_MAX_STEPS = 500
-_DEPTH = 1e-5  # the last penalty, as a share of the first
-_FINAL_TOLERANCE = 1e-12
-_WORTH_THREADS = 5 * 10**7  # cells of a term matrix
-
+TWO_STAGE = ("projection", "adaptive")
 PENALISED: dict[str, Callable[[Problem], Path]] = {
-    "adaptive": Problem.path,
     "lasso": Problem.path,
     "relaxed": sequences.Relaxed,
 }
@@ -31,6 +24,18 @@ STEPWISE: dict[str, Callable[[Problem], Path]] = {
     "forward": sequences.Forward,
     "stagewise": sequences.Stagewise,
 }
+METHODS = (*TWO_STAGE, *PENALISED, *STEPWISE)
+
+_FIRST_LASSO = Pace(ratio=0.8, depth=1e-5, patience=3, tolerance=TUNING_TOLERANCE)
+_PENALISED = Pace(ratio=0.85, depth=1e-5, patience=5, tolerance=1e-12)
+_PROJECTION = Pace(ratio=0.6, depth=1e-7, patience=6, tolerance=1e-7)
+_STEPWISE = Pace(ratio=np.nan, depth=np.nan, patience=10, tolerance=1e-10)
+_MAX_STEPS = 500
+_SLACK = 0.15  # by which the first lasso lets a term exceed its bound: the second stage refits
+
+# choose="auto": doubling the conditions must lower the loss by 5%, unless that gives up too much.
+_PRICE_OF_LENGTH = 0.075
+_MOST_LOSS, _MOST_GAIN = 0.03, 0.15  # shares of the lowest loss, and of its gain on no terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +45,43 @@ class Selection:
     problem: Problem
     penalties: np.ndarray  # NaN for a stepwise method
     solutions: np.ndarray  # (steps, K, terms + 1)
-    losses: np.ndarray  # held out; NaN if nothing was tuned
-    standard_error: float
+    curve: Curve  # empty if nothing was tuned
     step: int
-    refit_penalty: float  # at which a subset of the chosen terms is to be fitted
+    refit_penalty: float  # at which to fit the chosen terms, or some of them, to the outcome
+
+    def table(self) -> dict[str, np.ndarray]:
+        """The columns of `RuleFit.path`."""
+        steps, used = np.arange(len(self.penalties)), self.solutions[:, :, :-1].any(axis=1)
+        losses, errors = np.full((2, len(steps)), np.nan)
+        if len(self.curve.losses):
+            losses, errors[self.curve.best] = self.curve.losses, self.curve.standard_error()
+        return {
+            "alpha": self.penalties,
+            "n_terms": used.sum(axis=1),
+            "loss": losses,
+            "se": errors,
+            "chosen": steps == self.step,
+        }
+
+
+def _reweighted(problem: Problem, solution: np.ndarray) -> Problem:
+    """The adaptive lasso's problem (Zou, 2006): a term's factor is divided by its effect."""
+    lasso, data = problem.factors[0], problem.data
+    unit = data.y.std() if data.outcome.family == GAUSSIAN else 1.0
+    effects = np.abs(solution[:, :-1]).sum(axis=0) * lasso / problem.sizes / (unit or 1)
+    return replace(
+        problem, factors=np.array([lasso / np.where(lasso > 0, effects, 1), problem.factors[1]])
+    )
+
+
+def _shortest_good_step(curve: Curve, conditions: np.ndarray) -> int:
+    """Trade loss against length, among the steps that give up little."""
+    losses, lowest, gain = curve.losses, curve.losses.min(), curve.gain()
+    if not gain.mean > gain.se:  # chance alone gains as much
+        return 0
+    allowance = min(curve.standard_error(), _MOST_LOSS * abs(lowest), _MOST_GAIN * gain.mean)
+    merit = np.log(np.maximum(losses, 1e-300)) + _PRICE_OF_LENGTH * np.log1p(conditions)
+    return int(np.where(losses <= lowest + allowance, merit, np.inf).argmin())
 
 
 @dataclass(frozen=True)
@@ -52,132 +90,76 @@ class Selector:
 
     method: str
     alpha: float | None
-    standard_errors: float
-    score: Loss
-    n_jobs: int | None
+    choose: Any
+    walker: Walker
 
-    def _walk(
-        self,
-        problems: list[Problem],
-        paths: list[Path],
-        penalties: np.ndarray,
-        tolerance: float,
-        patience: int,
-    ) -> tuple[list[np.ndarray], Curve]:
-        """Every path's solutions as far as they went, and the folds' loss. The final one is first."""
-        final = problems[0]
-        curve = Curve(
-            final.data, np.concatenate([problem.test for problem in problems]), self.score
-        )
-        n_jobs = self.n_jobs if len(final.numbers) * len(final.data) > _WORTH_THREADS else 1
-        tolerances, found, first = [tolerance] + [K["tol"]] * (len(paths) - 1), [], 0
-        while first < len(penalties):
-            stop = min(len(penalties), first + (2 * patience if first == 0 else patience - 1))
-            tasks = [
-                (path, penalties, first, stop, own)
-                for path, own in zip(paths, tolerances, strict=True)
-            ]
-            steps = run(
-                _follow, tasks, len(tasks), n_jobs=n_jobs, title="Selecting", shared_memory=True
-            )
-            found.append([solutions for solutions, _ in steps])
-            first = stop
-            if len(curve.rows):
-                curve.extend(np.concatenate([scores for _, scores in steps], axis=2))
-                if _is_over(curve, patience) and not (
-                    self.alpha is not None
-                    and tolerance == _FINAL_TOLERANCE
-                    and self.alpha <= penalties[stop - 1] * (1 - 1e-12)
-                ):
-                    break
-        return [np.concatenate(parts) for parts in zip(*found, strict=True)], curve
-
-    def _adapted(self, problems: list[Problem]) -> list[Problem]:
-        """Each problem's survivors of a tuned lasso, with penalties that fall as their effects rise."""
-        paths: list[Path] = [problem.path(K["slack"]) for problem in problems]
-        solutions, curve = self._walk(
-            problems, paths, _grid(problems, paths, K["ratio"]), K["tol"], K["pat"]
-        )
-        step = min(len(curve.losses) - 1, curve.choose(K["se1"]) + K["back"])
-        return [
-            _reweighted(problem, own[step])
+    def _first_lasso(
+        self, problems: list[Problem]
+    ) -> tuple[list[tuple[Problem, np.ndarray]], float]:
+        """Each problem's survivors and solution at the best penalty, and that penalty."""
+        paths: list[Path] = [problem.path(_SLACK) for problem in problems]
+        penalties = penalty_grid(problems, paths, _FIRST_LASSO)
+        solutions, curve = self.walker.walk(problems, paths, penalties, _FIRST_LASSO)
+        narrowed = [
+            problem.narrowed(own[curve.best])
             for problem, own in zip(problems, solutions, strict=True)
         ]
+        return narrowed, float(penalties[curve.best])
+
+    def _step(self, problems: list[Problem], solutions: list[np.ndarray], curve: Curve) -> int:
+        if self.alpha is not None:
+            return len(solutions[0]) - 1
+        if self.choose != "auto":
+            return curve.choose({"min": 0, "1se": 1}.get(self.choose, self.choose))
+        conditions = [
+            own[:, :, :-1].any(axis=1) @ problem.sizes
+            for problem, own in zip(problems, solutions, strict=True)
+        ]
+        return _shortest_good_step(curve, np.mean(conditions[1:], axis=0))
 
     def select(self, problems: list[Problem]) -> Selection:
         """Choose the terms of `problems[0]`, by the held-out loss of the others."""
-        if self.method == "adaptive":
-            problems = self._adapted(problems)
-        paths = [(PENALISED | STEPWISE)[self.method](problem) for problem in problems]
-        if self.method in STEPWISE:
-            n_steps = (
-                _MAX_STEPS
-                if self.method == "stagewise"
-                else min(_MAX_STEPS, len(problems[0].numbers))
+        pace, first_penalty = _STEPWISE if self.method in STEPWISE else _PENALISED, np.nan
+        paths: list[Path]
+        if self.method in TWO_STAGE:
+            survivors, first_penalty = self._first_lasso(problems)
+        if self.method == "projection":
+            projections = [Projection(*own, first_penalty) for own in survivors]
+            problems, paths, pace = (
+                [own.problem for own in projections],
+                [*projections],
+                _PROJECTION,
             )
-            penalties = np.full(n_steps + 1, np.nan)
         else:
-            penalties = _grid(problems, paths, 0.75 if self.method == "adaptive" else 0.85)
-        if self.alpha is not None:
-            penalties = np.append(penalties[penalties > self.alpha * (1 + 1e-12)], self.alpha)
-        solutions, curve = self._walk(
-            problems, paths, penalties, _FINAL_TOLERANCE, 10 if self.method in STEPWISE else 5
+            problems = (
+                [_reweighted(*own) for own in survivors] if self.method == "adaptive" else problems
+            )
+            paths = [(PENALISED | STEPWISE).get(self.method, Problem.path)(own) for own in problems]
+
+        penalties = (
+            np.full(_MAX_STEPS + 1, np.nan)
+            if self.method in STEPWISE
+            else penalty_grid(problems, paths, pace)
         )
-        n_steps, is_tuned = len(solutions[0]), len(curve.losses) > 0
-        step = curve.choose(self.standard_errors) if self.alpha is None else n_steps - 1
-        refit_penalty = penalties[step] * (sequences.RELAXATION if self.method == "relaxed" else 1)
+        if self.alpha is not None:
+            penalties = np.append(
+                penalties[penalties > self.alpha * (1 + 1e-12)], max(self.alpha, 1e-300)
+            )
+        solutions, curve = self.walker.walk(
+            problems, paths, penalties, pace, to_the_end=self.alpha is not None
+        )
+        step = self._step(problems, solutions, curve)
+        refit_penalty = {
+            "projection": first_penalty / 2,
+            "relaxed": sequences.RELAXATION * penalties[step],
+        }.get(self.method, penalties[step])
         if self.method in STEPWISE:
             refit_penalty = sequences.NEARLY_FREE * paths[0].largest_penalty()
-        losses = curve.losses if is_tuned else np.full(n_steps, np.nan)
-        error = curve.standard_error() if is_tuned else np.nan
         return Selection(
             problems[0],
-            penalties[:n_steps],
+            penalties[: len(solutions[0])],
             solutions[0],
-            losses,
-            error,
+            curve,
             step,
             float(refit_penalty),
         )
-
-
-def _follow(path: Path, *arguments: object) -> sequences.Steps:
-    return path.follow(*arguments)  # type: ignore[arg-type]
-
-
-def _is_over(curve: Curve, patience: int) -> bool:
-    is_long_past = curve.has_turned(3 * patience, 0) and curve.losses[-1] != curve.losses[0]
-    return (
-        curve.has_turned(patience, K["rise"]) or curve.has_levelled(patience, 1e-3) or is_long_past
-    )
-
-
-def _grid(problems: list[Problem], paths: list[Path], ratio: float) -> np.ndarray:
-    """Penalties in a constant ratio, from one that leaves every problem without a penalised term."""
-    final, depth = problems[0], _DEPTH
-    largest = max(path.largest_penalty() for path in paths)
-    if final.factors[1].any() and not final.factors[0].any():  # no penalty empties a ridge
-        largest, depth = 100 * float(final.response().curvatures.sum(axis=1).max()), _DEPTH / 100
-    return (
-        (largest or 1.0) * (1 + 1e-9) * ratio ** np.arange(np.ceil(np.log(depth) / np.log(ratio)))
-    )
-
-
-def _reweighted(problem: Problem, solution: np.ndarray) -> Problem:
-    """The adaptive lasso's problem (Zou, 2006), in units that do not depend on those of y."""
-    sizes = np.abs(solution[:, :-1]).sum(axis=0)
-    survivors = np.flatnonzero((sizes > 0) | problem.unpenalised)
-    narrow = problem.restricted(survivors)
-    lasso = narrow.factors[0]
-    if not lasso.any():
-        return narrow
-    data = problem.data
-    unit = data.y.std() if data.outcome.family == 0 else 1.0
-    effects = np.where(
-        lasso > 0,
-        sizes[survivors]
-        * np.where(narrow.numbers < len(problem.terms.bits), lasso ** K["rl"], lasso)
-        / unit,
-        1,
-    )
-    return replace(narrow, factors=narrow.factors * [effects ** -K["gamma"], np.ones(len(effects))])

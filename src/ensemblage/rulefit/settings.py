@@ -6,8 +6,8 @@ from typing import Any
 from ensemblage.core.checks import check_choice, check_number
 from ensemblage.core.estimator import Estimator, parameters
 from ensemblage.learners.trees import check_max_features
-from ensemblage.rulefit.generation import K, Generator
-from ensemblage.rulefit.selection import PENALISED, STEPWISE
+from ensemblage.rulefit.generation import Generator
+from ensemblage.rulefit.selection import METHODS, STEPWISE
 
 TERM_KINDS = ("rules", "linear", "hinges")
 
@@ -23,21 +23,21 @@ class Settings(Estimator):
     clip: float = 0.005
 
     max_rules: int = 2000
-    learning_rate: float = 0.05
+    learning_rate: float = 0.06
     subsample: Any = "auto"
     bootstrap: bool = False
     max_features: Any = 0.6
-    tree_size: float | None = 5
-    max_depth: int | None = None
-    min_samples_leaf: int = 5
+    tree_size: float | None = 6
+    max_depth: int | None = 3
+    min_samples_leaf: int = 3
     interaction_suppression: float = 1.0
     splitter: str = "cart"
 
-    selection: str = "adaptive"
+    selection: str = "projection"
     alpha: float | None = None
     l1_ratio: float = 1.0
-    length_penalty: float = 1.0
-    linear_scale: float = 0.8
+    length_penalty: float = 0.4
+    linear_scale: float = 1.3
 
     cv: Any = "auto"
     n_repeats: Any = "auto"
@@ -56,9 +56,6 @@ class Settings(Estimator):
             return None
         return Generator(**{field.name: getattr(self, field.name) for field in fields(Generator)})
 
-    def _standard_errors(self) -> float:
-        return {"min": 0.0, "auto": K["se2"], "1se": 1.0}.get(self.choose, self.choose)
-
     def _check_parameters(self) -> None:
         check_number("max_terms", self.max_terms, 1, whole=True, also=[None])
         for kind in self._term_kinds() or [self.terms]:
@@ -71,11 +68,13 @@ class Settings(Estimator):
         check_max_features(self.max_features)
         check_number("tree_size", self.tree_size, 2, also=[None])
         check_number("max_depth", self.max_depth, 1, whole=True, also=[None])
+        if self.tree_size is None and self.max_depth is None:
+            raise ValueError("tree_size and max_depth cannot both be None: a tree needs a limit.")
         check_number("min_samples_leaf", self.min_samples_leaf, 1, whole=True)
         check_number("interaction_suppression", self.interaction_suppression, 0, above=True)
         check_choice("splitter", self.splitter, ("cart", "unbiased"))
 
-        check_choice("selection", self.selection, [*PENALISED, *STEPWISE])
+        check_choice("selection", self.selection, METHODS)
         check_number("alpha", self.alpha, 0, also=[None])
         check_number("l1_ratio", self.l1_ratio, 0, 1)
         check_number("length_penalty", self.length_penalty, 0)

@@ -9,14 +9,14 @@ import numpy as np
 from ensemblage.core.checks import suggestion
 from ensemblage.core.data import Data
 from ensemblage.core.folds import own_folds
-from ensemblage.core.losses import Loss
+from ensemblage.core.losses import Loss, placements
 from ensemblage.core.outcomes import Binary, Classes
 from ensemblage.core.scheme import Fold
-from ensemblage.rulefit.generation import K, effective_size
+from ensemblage.rulefit.generation import effective_size
 
 _PARTS = 20  # a hold-out is so many twentieths of the rows
-_ENOUGH_HELD_OUT = 4000  # effective rows
-K.update(small=300)
+_ENOUGH_HELD_OUT = 1200  # effective rows
+_FEW = 150  # effective rows, below which the folds are drawn twice
 
 
 def _hold_out(data: Data, share: float, repeat: int) -> Fold:
@@ -32,7 +32,7 @@ def tuning_folds(data: Data, cv: Any, n_repeats: Any, holdout_share: float) -> l
     if n_repeats == "auto" and cv == "holdout":
         n_repeats = max(1, round(min(20, 5200 / size - 2)))  # Friedman's count
     elif n_repeats == "auto":
-        n_repeats = 2 if cv == "auto" and size < K["small"] else 1
+        n_repeats = 2 if cv == "auto" and size < _FEW else 1
     repeats = range(n_repeats if data.scheme.times is None else 1)
     if cv == "holdout":
         return [_hold_out(data, holdout_share, repeat) for repeat in repeats]
@@ -55,14 +55,6 @@ def class_costs(outcome: Classes, costs: Any) -> np.ndarray:
     return values
 
 
-def _misranked(y: np.ndarray, score: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each row, the share of the other class that is on its wrong side. The mean is 1 - AUC."""
-    ranks = np.unique(score, return_inverse=True)[1]
-    events, others = np.bincount(ranks, weights * y), np.bincount(ranks, weights * (1 - y))
-    below = [(part.cumsum() - part / 2) / (part.sum() or 1) for part in (events, others)]
-    return np.where(y == 1, 1 - below[1][ranks], below[0][ranks])
-
-
 def tuning_score(data: Data, rows: np.ndarray, scoring: Any, costs: Any) -> Loss:
     """The loss that `scoring` names, for predictions of `rows` laid one step after another."""
     outcome, weights = data.outcome, data.weights[rows]
@@ -70,7 +62,7 @@ def tuning_score(data: Data, rows: np.ndarray, scoring: Any, costs: Any) -> Loss
 
         def by_step(y: np.ndarray, prediction: np.ndarray, _floor: float) -> np.ndarray:
             steps = prediction.reshape(-1, len(rows))
-            return np.concatenate([_misranked(y[: len(rows)], step, weights) for step in steps])
+            return np.concatenate([1 - placements(y[: len(rows)], step, weights) for step in steps])
 
         return Loss("auc", "1 - AUC", by_step)
     if scoring == "misclassification" and isinstance(outcome, Classes):

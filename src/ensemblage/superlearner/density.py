@@ -76,11 +76,11 @@ class SuperLearnerDensity(DensityMixin, SuperLearner):
            [34., 46.]])
     """
 
-    def _library(self) -> dict[str, Any]:
+    def _library(self, data: Data | None = None) -> dict[str, Any]:
         given = _default_library() if self.base_learners is None else self.base_learners
         given = [given] if isinstance(given, DensityLearner) else given
         if not isinstance(given, list | tuple):
-            return named_learners(given)
+            return named_learners(given, data)
         items, names = [], set[str]()
         for item in given:
             if isinstance(item, DensityLearner):
@@ -96,7 +96,7 @@ class SuperLearnerDensity(DensityMixin, SuperLearner):
 
     def _make_trainers(self, data: Data, loss: Loss) -> list[Trainer]:
         options = {"formula": self.formula, "keep": self.keep, "expand": self.expand_search_spaces}
-        return [*density_trainers(self._library(), data, **options)]
+        return [*density_trainers(self._library(data), data, **options)]
 
     def _check_meta_learner(self, meta_learner: Any, outcome: Outcome) -> None:
         if meta_learner != "convex":

@@ -3,9 +3,12 @@
 from collections.abc import Container, Mapping
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from ensemblage.core.checks import listed
+from ensemblage.core.data import Data
+from ensemblage.superlearner.broad import broad_library
 from ensemblage.superlearner.foreign import final_step
 from ensemblage.superlearner.learner import BUILT_IN, as_learner
 
@@ -31,8 +34,11 @@ def unused_name(name: str, taken: Container[str]) -> str:
     return free
 
 
-def named_learners(base_learners: Any) -> dict[str, Any]:
-    """The library's members as they were given, by name."""
+def named_learners(base_learners: Any, data: Data | None = None) -> dict[str, Any]:
+    """The library's members as they were given, by name. "broad" suits itself to `data`."""
+    if isinstance(base_learners, str) and base_learners == "broad":
+        shape = () if data is None else (np.count_nonzero(data.weights), len(data.table.values))
+        return broad_library(*map(int, shape))
     given = DEFAULT_LIBRARY if base_learners is None else base_learners
     if isinstance(given, Mapping):
         given = list(given.items())

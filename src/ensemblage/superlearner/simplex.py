@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize
 from scipy.special import expit
 
-from ensemblage.core.losses import Loss, area_under_curve
+from ensemblage.core.losses import Loss, placements
 
 Objective = Callable[[np.ndarray], float]
 
@@ -146,6 +146,6 @@ def highest_auc(
     """Weights of sum 1 that locally maximise the weighted AUC, from `start` or the best entry."""
 
     def risk(weights: np.ndarray) -> float:
-        return -area_under_curve(y, predictions @ weights, w)
+        return -float(w @ placements(y, predictions @ weights, w))
 
     return _tidied(_by_transfers(risk, _tidied(start, risk)), risk)

@@ -86,9 +86,9 @@ class SuperLearner(ShownWhenFitted, Estimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _library(self) -> dict[str, Any]:
+    def _library(self, data: Data | None = None) -> dict[str, Any]:
         """The learners as they were given, by name."""
-        return named_learners(self.base_learners)
+        return named_learners(self.base_learners, data)
 
     def _reachable(self) -> dict[str, Any]:
         """The learners that can be reached as parameters. A wrong library is an error in `fit`."""
@@ -126,7 +126,7 @@ class SuperLearner(ShownWhenFitted, Estimator):
         return self._make_trainers(data, data.outcome.loss(self.loss))
 
     def _make_trainers(self, data: Data, loss: Loss) -> list[Trainer]:
-        members = with_defaults(self._library(), formula=self.formula, keep=self.keep)
+        members = with_defaults(self._library(data), formula=self.formula, keep=self.keep)
         expand = self.expand_search_spaces
         return [*make_trainers(members, data, loss, expand=expand, weighted=self.ifw)]
 

@@ -131,7 +131,7 @@ class SuperLearnerSurvival(SuperLearner):
         self.times_ = self.outcome_.periods.ends
 
     def _make_trainers(self, data: Data, loss: Loss) -> list[Trainer]:
-        members = with_defaults(self._library(), formula=self.formula, keep=self.keep)
+        members = with_defaults(self._library(data), formula=self.formula, keep=self.keep)
         return [*hazard_trainers(members, data, expand=self.expand_search_spaces)]
 
     def _check_meta_learner(self, meta_learner: Any, outcome: Outcome) -> None:

@@ -26,9 +26,7 @@ def chosen_columns(schema: Schema, features: Any) -> tuple[str, ...]:
     if len(names) not in _POINTS:
         raise ValueError(f"features must name one column or two, not {len(names)}: {features!r}.")
     if left_out := [name for name in names if name not in schema.names]:
-        raise ValueError(
-            f"features names {listed(left_out)}, which was left out of the model as an identifier."
-        )
+        raise ValueError(f"features names {listed(left_out)}, which the model does not read.")
     return tuple(names)
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from ensemblage.core.checks import listed
 from ensemblage.core.data import Data
-from ensemblage.core.frames import new_table
+from ensemblage.core.frames import new_table, training_table
 from ensemblage.core.inputs import read_data
 from ensemblage.core.outcomes import Classes, Count, Fraction
 from ensemblage.core.seeds import base_seed
+from ensemblage.core.table import Schema
 
 _ATTEMPTS = 100
 _METADATA = ("sample_weight", "groups", "time_order", "exposure", "offset")
@@ -24,9 +25,21 @@ def check_metadata(metadata: dict[str, Any]) -> None:
         )
 
 
+def _whole_schema(estimator: Any, X: Any) -> Schema:
+    """The estimator's columns, and the unused categories that its model file left out."""
+    schema = estimator.schema_
+    if len(schema.columns) == len(schema.input_names):
+        return schema
+    source = new_table(X, schema, type(estimator).__name__).source
+    fresh = training_table(source, np.ones(len(source), bool)).schema
+    known = {column.name: column for column in (*fresh.columns, *schema.columns)}
+    columns = (known[name] for name in schema.input_names if name in known)
+    return Schema.of(columns, schema.input_names, schema.named)
+
+
 def refit_data(estimator: Any, X: Any, y: Any, random_state: Any, **metadata: Any) -> Data:
     """The rows that can be trained on, with every column that the estimator was given."""
-    table = new_table(X, estimator.schema_, type(estimator).__name__)
+    table = new_table(X, _whole_schema(estimator, X), type(estimator).__name__)
     seed = estimator.seed_ if random_state is None else base_seed(random_state)
     reader = estimator._read_known_outcome
     return read_data(table.source, y, reader, seed, table=table, **metadata).trainable()
