@@ -1,4 +1,4 @@
-"""A ridge for each group of terms, tuned by the marginal likelihood (Fellner and Schall's update)."""
+"""A ridge for each group of terms, tuned by the marginal likelihood (Fellner and Schall)."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,6 @@ from ensemblage.learners.newton import weighted_gram
 
 _ITERATIONS = 12
 _POOLING = 0.3  # degrees of freedom that each group borrows from the others of its kind
-_MULTIPLIERS = 4.0 ** np.arange(8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +48,17 @@ def _best_multiplier(
     """
     weights = response.curvatures[0]
     working = response.scores[0] + response.residuals[0] / weights
-    errors = np.zeros(len(_MULTIPLIERS))
+    # A fit that interpolates the clusters has almost no penalty: go on until the least is heavy.
+    reach = 16 * weights.sum() / penalties[:-1].min(initial=weights.sum())
+    multipliers = 4.0 ** np.arange(max(8, np.log2(reach) / 2 + 1))
+    errors = np.zeros(len(multipliers))
     for train, test in folds:
         gram = weighted_gram(basis[:, train], weights[train])
         pull = basis[:, train] @ (weights * working)[train]
-        for j, multiplier in enumerate(_MULTIPLIERS):
+        for j, multiplier in enumerate(multipliers):
             solution = np.linalg.solve(gram + np.diag(multiplier * penalties), pull)
             errors[j] += weights[test] @ np.square(working[test] - solution @ basis[:, test])
-    return float(_MULTIPLIERS[errors.argmin()])
+    return float(multipliers[errors.argmin()])
 
 
 class _Fit:
@@ -85,14 +87,14 @@ class _Fit:
 def fit_smoothly(
     basis: np.ndarray, response: Response, groups: Groups, has_dispersion: bool, folds: list[Fold]
 ) -> np.ndarray:
-    """Coefficients for `basis` (terms, n), whose last term is 1. The weights sum to the sample size."""
+    """Coefficients for `basis` (terms, n), whose last is 1. Weights sum to the sample size."""
     size, information = response.weights.sum(), response.curvatures[0].sum()
     fit, n_terms = _Fit(basis, response), len(basis)
     least = 1e-8 * information
 
     def by_term(ridges: np.ndarray) -> np.ndarray:
         ridges = np.where(groups.free, 0, ridges).clip(least, 1e8 * information)
-        return np.append(ridges[groups.members], least)
+        return np.append(ridges[groups.members], 0)
 
     penalties = by_term(np.full(len(groups.kinds), information * min(1, n_terms / size) / 3))
     for iteration in range(_ITERATIONS):

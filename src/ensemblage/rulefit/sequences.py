@@ -4,6 +4,8 @@ import numpy as np
 
 from ensemblage.kernels.families import differentiate
 from ensemblage.kernels.terms import products
+from ensemblage.learners.booster import max_step
+from ensemblage.learners.newton import weighted_gram
 from ensemblage.learners.paths import NewtonPath
 from ensemblage.rulefit.bits import term_values
 from ensemblage.rulefit.problem import Problem
@@ -12,7 +14,7 @@ Steps = tuple[np.ndarray, np.ndarray]  # solutions, and the test rows' scores
 
 RELAXATION = 0.25  # the share of the penalty that the relaxed lasso keeps
 NEARLY_FREE = 1e-3  # the share that a stepwise refit keeps, so that separated classes stay finite
-_STAGEWISE_RATE, _STAGEWISE_MOVES = 0.1, 10
+_STAGEWISE_RATE, _STAGEWISE_MOVES, _SETTLING_STEPS = 0.1, 10, 2
 
 
 def refit(
@@ -51,7 +53,8 @@ class Relaxed(_Sequence):
         self._lasso = problem.path()
 
     def _next(self, penalties: np.ndarray, step: int, tolerance: float) -> Steps:
-        chosen = self._lasso.follow(penalties, step, step + 1, tolerance)[0][0, :, :-1].any(axis=0)
+        solutions, _ = self._lasso.follow(penalties, step, step + 1, tolerance)
+        chosen = np.abs(solutions[0, :, :-1]).sum(axis=0) > 0
         return refit(self._refits, self._problem, chosen, RELAXATION * penalties[step], tolerance)
 
 
@@ -112,7 +115,7 @@ class Forward(Stepwise):
         )  # of each variance, what the chosen terms do not explain
         self._basis = np.empty((0, len(self._left)))
         for term in self._order:
-            self._project_out(term)
+            self._project_out(int(term))
 
     def _project_out(self, term: int) -> None:
         if self._left[term] > 1e-9 * self._variances[term]:
@@ -140,9 +143,24 @@ class Stagewise(_Sequence):
         self._solution = refit(self._refits, problem, nothing, self._largest, 1e-9)[0][0]
         self._response = self._refits.response
         scales = problem.factors[0] + np.sqrt(problem.factors[1])
-        self._scales = np.where(
-            scales > 0, scales, np.sqrt(_variances(problem, self._response.weights)) + 1e-300
-        )
+        self._scales = np.where(scales > 0, scales, np.inf)
+        self._free = np.flatnonzero(problem.unpenalised)
+        columns = [term_values(problem.terms, term, np.ones(1)) for term in self._free[:, None]]
+        self._free_values = np.array([*columns, np.ones(problem.terms.columns.shape[1])])
+
+    def _settle_free_terms(self) -> None:
+        """Newton steps on the intercept and unpenalised terms, which small moves would shrink."""
+        response, values = self._response, self._free_values
+        for k in list(range(len(response.scores))) * _SETTLING_STEPS:
+            gram = weighted_gram(values, response.curvatures[k])
+            units = np.sqrt(gram.diagonal()) + 1e-150
+            pulls = values @ response.residuals[k] / units
+            step = np.linalg.lstsq(gram / np.outer(units, units), pulls, rcond=1e-10)[0] / units
+            shift = step @ values
+            share = min(1.0, max_step(self._problem.data.outcome) / (np.abs(shift).max() or 1))
+            self._solution[k, [*self._free, -1]] += share * step
+            response.scores[k] += share * shift
+            differentiate(response)
 
     def _move(self) -> None:
         problem, response = self._problem, self._response
@@ -152,9 +170,8 @@ class Stagewise(_Sequence):
         k, term = np.unravel_index((np.abs(pulls) / self._scales).argmax(), pulls.shape)
         values = term_values(problem.terms, np.array([term]), np.ones(1))
         mean = values @ curvatures[k] / curvatures[k].sum()
-        amount = (
-            _STAGEWISE_RATE * pulls[k, term] / (np.square(values - mean) @ curvatures[k] + 1e-12)
-        )
+        bend = np.square(values - mean) @ curvatures[k] + 1e-12 * self._scales[term] ** 2
+        amount = _STAGEWISE_RATE * pulls[k, term] / bend
         self._solution[k, [term, -1]] += amount, offsets[k] - amount * mean
         response.scores[k] += amount * (values - mean) + offsets[k]
         differentiate(response)
@@ -162,4 +179,6 @@ class Stagewise(_Sequence):
     def _next(self, penalties: np.ndarray, step: int, tolerance: float) -> Steps:
         for _ in range(min(step, _STAGEWISE_MOVES) if len(self._scales) else 0):
             self._move()
+        if len(self._free):
+            self._settle_free_terms()
         return self._solution[None].copy(), self._response.scores[None, :, self._problem.test]

@@ -1,10 +1,13 @@
 """The held-out rows that tune a rule model, and the score that they are judged by."""
 
 from collections.abc import Mapping
+from fractions import Fraction
 from functools import reduce
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ensemblage.core.checks import suggestion
 from ensemblage.core.data import Data
@@ -14,13 +17,14 @@ from ensemblage.core.outcomes import Binary, Classes
 from ensemblage.core.scheme import Fold
 from ensemblage.rulefit.generation import effective_size
 
-_PARTS = 20  # a hold-out is so many twentieths of the rows
+_PARTS = 20  # a hold-out is made of folds, of which there are at most so many
 _ENOUGH_HELD_OUT = 1200  # effective rows
 _FEW = 150  # effective rows, below which the folds are drawn twice
 
 
 def _hold_out(data: Data, share: float, repeat: int) -> Fold:
-    folds = own_folds(data, _PARTS, repeat)
+    denominator = Fraction(float(share)).limit_denominator(_PARTS).denominator
+    folds = own_folds(data, _PARTS - _PARTS % denominator, repeat)
     trains, tests = zip(*folds[-max(1, round(share * len(folds))) :], strict=True)
     in_all = reduce(lambda a, b: a[np.isin(a, b, kind="table")], trains)
     return in_all, np.sort(np.concatenate(tests))
@@ -44,15 +48,17 @@ def tuning_folds(data: Data, cv: Any, n_repeats: Any, holdout_share: float) -> l
 
 def class_costs(outcome: Classes, costs: Any) -> np.ndarray:
     """The cost of missing each class, from a mapping by label or a sequence in class order."""
-    values = np.ones(len(outcome.classes))
-    if isinstance(costs, Mapping):
+    values = np.ones(len(outcome.classes), object)
+    if isinstance(costs, Mapping | pd.Series):
         for label, cost in costs.items():
             values[outcome.position(label, "costs")] = cost
     elif costs is not None:
-        values = np.asarray(costs, float)
-    if values.shape != outcome.classes.shape or not (np.isfinite(values) & (values > 0)).all():
+        values = np.asarray(costs, object)
+    if values.shape != outcome.classes.shape or not all(
+        isinstance(cost, Real) and 0 < float(cost) < np.inf for cost in values
+    ):
         raise ValueError(f"costs must give a positive number for each class, not {costs!r}.")
-    return values
+    return values.astype(float)
 
 
 def tuning_score(data: Data, rows: np.ndarray, scoring: Any, costs: Any) -> Loss:
