@@ -112,7 +112,17 @@ def imodels(split: Split) -> Measurement:
     return measure(model, split, split.filled(dummies=True), size)
 
 
+def xrulefit(split: Split) -> Measurement:
+    from xrulefit import RuleFitClassifier, RuleFitRegressor
+
+    def size(model: Any) -> float:
+        return float(sum(term.label.count(" & ") + 1 for term in model.summary().terms))
+
+    model = (RuleFitClassifier if split.binary else RuleFitRegressor)(random_state=0)
+    return measure(model, split, split.filled(dummies=True), size)
+
+
 PEERS: dict[str, Callable[[Split], Measurement]] = {
     name: partial(in_r, name)
     for name in ("SuperLearner", "CV.SuperLearner", "ranger", "cv.glmnet", "pre")
-} | {"scikit-learn": stacking, "LightGBM": lightgbm, "imodels": imodels}
+} | {"scikit-learn": stacking, "LightGBM": lightgbm, "imodels": imodels, "xrulefit": xrulefit}

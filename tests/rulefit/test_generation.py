@@ -22,7 +22,7 @@ def trees(data=None, **settings):
     data = data or as_data(*patients(n_rows=2000)[:2])
     bins, codes = binned(data.table)
     generator = rulefit(**settings)._generator()
-    return generator.grow(data, np.arange(len(data)), bins, codes, 0, False)[0], bins
+    return generator.grow(data, np.arange(len(data)), bins, codes, 0, False, None)[0], bins
 
 
 def roots(nodes):

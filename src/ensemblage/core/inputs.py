@@ -123,7 +123,7 @@ def known_classes(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
     codes = class_codes(y, classes)
     if (strange := np.isnan(codes) & ~pd.isna(y)).any():
         raise ValueError(
-            f"y holds {listed(pd.unique(y[strange]), 3)}, but the model's classes are {listed(classes)}."
+            f"y holds {listed(pd.unique(y[strange]), 3)}, but the classes are {listed(classes)}."
         )
     return codes
 

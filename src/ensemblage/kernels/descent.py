@@ -6,7 +6,8 @@ from ensemblage.kernels.compiler import inlined, kernel, vectorised
 
 # Rows of a problem's table, which has a column for each term of the working set.
 COEFFICIENT, SLOPE, LASSO, RIDGE, GUESS = range(5)
-_MAX_SWEEPS = 100_000
+_MAX_SWEEPS, _PLAIN_SWEEPS = 100_000, 30
+_PRIME = 1_000_003  # larger than any size, so that its powers step through every term
 
 
 @inlined
@@ -51,9 +52,13 @@ def descend(
 
     Stops when no coordinate lowers twice the objective by more than `tolerance`.
     """
+    stride = 1
     for sweep in range(_MAX_SWEEPS):
-        largest = 0.0
-        for j in range(size):
+        if sweep > _PLAIN_SWEEPS:  # a fixed order crawls where all terms are alike
+            stride = stride * _PRIME % size
+        largest, j = 0.0, -stride
+        for _ in range(size):
+            j += stride - size * (j + stride >= size)
             value = best_value(table, j, gram[j, j], penalty) if sweep else table[GUESS, j]
             step = value - table[COEFFICIENT, j]
             if step != 0:

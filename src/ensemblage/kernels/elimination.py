@@ -17,7 +17,7 @@ def eliminate(table: np.ndarray, savings: np.ndarray, order: np.ndarray, costs: 
 
     `table` (m + K, m), which is spoiled, is the inverse Gram matrix above K rows of coefficients.
     Dropping term j and refitting the rest costs its squared coefficients over entry (j, j).
-    `order` (m,) starts as 0, 1, ... and ends with the last term dropped first, and `costs` likewise.
+    `order` (m,) starts as 0, 1, ... and ends with the last term dropped first, as does `costs`.
     A term that saves nothing stays to the end.
     """
     n_terms = len(order)

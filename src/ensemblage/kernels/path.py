@@ -27,7 +27,7 @@ from ensemblage.kernels.terms import Terms, combine, products
 BEFORE, MEAN, STEP = range(GUESS + 1, GUESS + 4)  # further rows of a table
 N_ROWS = STEP + 1
 SIZE, KNOWN, FRESH = range(3)  # counters: members; those in the Gram matrix; slopes up to date
-_MAX_STEPS = 2000
+_MAX_STEPS, _ROUGH_STEPS = 2000, 3
 
 
 class State(NamedTuple):
@@ -211,11 +211,13 @@ def follow_path(
 ) -> int:
     """Solve at `penalties[first:stop]`, and return the step reached: short if room ran out.
 
-    On entry the gradients are those of the iterate. A term outside the working set may exceed its
-    bound by the share `slack`. Each step writes its solution, intercept last, to `coefficients`
+    On entry the gradients are those of the iterate. With `slack`, solutions are rough: a term may
+    exceed its bound by that share, and what a few steps leave undone passes to the next penalty.
+    Each step writes its solution, intercept last, to `coefficients`
     (steps, K, terms + 1), and the scores of the rows `watched` to `scores` (steps, K, watched).
     """
     n_classes, n_fitted = state.metric_weights.shape
+    most = _ROUGH_STEPS if slack else _MAX_STEPS
     for step in range(first, stop):
         penalty, reach = penalties[step], reach_at(penalties, step)
         for k in range(n_classes):
@@ -224,7 +226,7 @@ def follow_path(
             for j in range(state.counters[k, SIZE]):
                 table[GUESS, j] = extrapolate(table[COEFFICIENT, j], table[BEFORE, j], reach)
                 table[BEFORE, j] = table[COEFFICIENT, j]
-        for attempt in range(_MAX_STEPS):
+        for attempt in range(most):
             n_admitted = 0
             for k in range(n_classes):
                 admitted = _admit(state, k, penalty, slack)
@@ -234,7 +236,7 @@ def follow_path(
             if attempt and not n_admitted:
                 break
             n_settled = 0
-            for turn in range(_MAX_STEPS * n_classes):
+            for turn in range(most * n_classes):
                 improved = _improve(terms, response, state, turn % n_classes, penalty, tolerance)
                 n_settled = 0 if improved else n_settled + 1
                 if n_settled == n_classes:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ensemblage.kernels.compiler import inlined, kernel
+from ensemblage.kernels.simd import expect_short_loops
 from ensemblage.kernels.tree_layout import COLUMN, CUT, LANES, LEFT, SIZE, Nodes
 
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 16_384
 
 
 @inlined
@@ -32,27 +33,34 @@ def add_trees(
     """Add `factor` times the values of trees `first` to `stop - 1` to `scores` (K, n).
 
     A node at `max_depth`, or of fewer than `min_split` rows, acts as a leaf.
-    `places` (LANES,) uint32 is scratch.
+    `places` (2, LANES) uint32 is scratch: each row's node, and the rows still on their way.
     """
+    expect_short_loops()
+    at, moving = places[0], places[1]
     for block in range(0, len(codes), _ROWS_AT_ONCE):
         for tree in range(first, stop):
             links, values = nodes.links[nodes.starts[tree] :], nodes.values[nodes.starts[tree] :]
+            root_splits = links[0, LEFT] != 0 and links[0, SIZE] >= min_split
             for start in range(block, min(block + _ROWS_AT_ONCE, len(codes)), LANES):
                 rows = codes[start : start + LANES]
-                for lane in range(LANES):
-                    places[lane] = 0
-                for _ in range(max_depth):
-                    moved = False
-                    for lane in range(len(rows)):
-                        node = places[lane]
-                        left = links[node, LEFT]
-                        code = rows[lane, np.uint32(links[node, COLUMN])]
-                        child = left + goes_right(code, links[node, CUT], nodes.level_sets)
-                        splits = (left != 0) & (links[node, SIZE] >= min_split)
-                        places[lane] = node + splits * (child - node)
-                        moved |= splits
-                    if not moved:
-                        break
+                for lane in range(len(rows)):
+                    at[lane], moving[lane] = 0, lane
+                n_moving, depth = len(rows) * root_splits, 0
+                while n_moving and depth < max_depth:
+                    n_still = np.uint64(0)
+                    for i in range(n_moving):
+                        lane = moving[i]
+                        link = links[at[lane]]
+                        code = rows[lane, np.uint32(link[COLUMN])]
+                        child = np.uint32(
+                            link[LEFT] + goes_right(code, link[CUT], nodes.level_sets)
+                        )
+                        at[lane], moving[n_still] = child, lane
+                        n_still += np.uint64(
+                            (links[child, LEFT] != 0) & (links[child, SIZE] >= min_split)
+                        )
+                    n_moving, depth = np.int64(n_still), depth + 1
                 for k in range(len(scores)):
+                    totals = scores[k][start:]
                     for lane in range(len(rows)):
-                        scores[k, start + lane] += factor * values[places[lane], k]
+                        totals[lane] += factor * values[at[lane], k]

@@ -6,12 +6,12 @@ from ensemblage.kernels.binning import MISSING
 from ensemblage.kernels.compiler import inlined
 from ensemblage.kernels.histograms import (
     accumulate,
-    last_bin,
     association,
     explained,
     fill,
-    normal_score,
+    last_bin,
     list_bins,
+    normal_score,
     scan,
     sort_levels,
 )

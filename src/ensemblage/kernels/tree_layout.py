@@ -18,7 +18,7 @@ MISSING_LEFT = 256
 START, STOP, DEPTH, PARENT = range(4)
 BEST, RANDOM, UNBIASED = range(3)
 BATCH = 4  # histograms filled in one pass over a node's rows: together they fit the first cache
-LANES = 16  # rows that descend a tree together, so that their memory reads overlap
+LANES = 256  # rows that descend a tree together, so that their memory reads overlap
 
 
 class Growth(NamedTuple):
@@ -67,7 +67,7 @@ class Scratch(NamedTuple):
     seeds: np.ndarray  # (nodes,) uint64
     gains: np.ndarray  # (nodes,)
     waiting: np.ndarray  # (nodes,) int64: leaves that have a split to offer
-    places: np.ndarray  # (LANES,) uint32
+    places: np.ndarray  # (2, LANES) uint32
     set_room: int  # the most level sets that one tree can need
 
 
@@ -99,6 +99,6 @@ def allocate_scratch(n_rows: int, nominal: np.ndarray, n_targets: int, max_nodes
         seeds=np.zeros(max_nodes, np.uint64),
         gains=np.zeros(max_nodes),
         waiting=np.zeros(max_nodes, np.int64),
-        places=np.zeros(LANES, np.uint32),
+        places=np.zeros((2, LANES), np.uint32),
         set_room=max_nodes if nominal.any() else 0,
     )

@@ -1,5 +1,7 @@
 """The boosting loop, for the `boosting` learner and for RuleFit's rules."""
 
+from typing import Any
+
 import numpy as np
 
 from ensemblage.core.outcomes import Outcome
@@ -27,13 +29,18 @@ def huber_delta(residuals: np.ndarray, weights: np.ndarray) -> float:
     )
 
 
+def learning_rate(given: Any, usual: float, n_rows: float) -> float:
+    """The rate given, or for "auto" the usual one, raised where there are many rows."""
+    return usual * float(np.clip(n_rows / 5000, 1, 80)) ** 0.25 if given == "auto" else given
+
+
 def max_step(outcome: Outcome) -> float:
     """The largest value of a node: unbounded in y's own units, and bounded on a log scale."""
     return np.inf if outcome.family == GAUSSIAN else 4.0
 
 
 class Booster(Grower):
-    """Newton boosting from the best constant.
+    """Newton boosting from the best constant, or from a share of the way to other scores.
 
     The first `len(y)` rows of `codes` are fitted. Any further ones are only scored.
     """
@@ -50,17 +57,20 @@ class Booster(Grower):
         max_leaves: np.ndarray,
         *,
         huber: bool = False,
+        head_start: tuple[float, np.ndarray] | None = None,
     ) -> None:
         weights = weights / weights.mean()
         self.baseline = null_scores(outcome, y, weights)
         if huber:
             self.baseline[:] = weighted_quantile(y, weights, 0.5)
+        share, scores = head_start or (0.0, self.baseline)
+        start = self.baseline + share * (scores - self.baseline)
         family, targets = HUBER if huber else outcome.family, outcome.targets(y)
-        response = start_response(family, targets, weights, self.baseline, length=len(codes))
+        response = start_response(family, targets, weights, start, length=len(codes))
         super().__init__(codes, nominal, response, sampling, growth, max_leaves)
 
     def grow(self, n_trees: int) -> None:
-        """Go on until there are `n_trees` trees. Huber's bend follows the residuals as they shrink."""
+        """Go on until there are `n_trees` trees. Huber's bend follows the residuals."""
         while self.response.family == HUBER and self.n_trees < n_trees:
             self.response = self._rebent(self.response)
             super().grow(min(n_trees, self.n_trees + 20))

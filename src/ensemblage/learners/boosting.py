@@ -12,7 +12,7 @@ from ensemblage.core.folds import is_partition, own_folds
 from ensemblage.core.scheme import Fold
 from ensemblage.core.seeds import derive
 from ensemblage.core.table import Table
-from ensemblage.learners.booster import Booster, max_step
+from ensemblage.learners.booster import Booster, learning_rate, max_step
 from ensemblage.learners.paths import NO_ROWS
 from ensemblage.learners.response import FamilyRegressor
 from ensemblage.learners.trees import (
@@ -34,8 +34,8 @@ _FURTHER = 1.2  # an average of models, or a fit on more rows, bears more trees 
 @parameters
 class _Boosting(Estimator):
     n_estimators: int = 2000
-    learning_rate: float = 0.08
-    max_leaves: int = 8
+    learning_rate: Any = "auto"
+    max_leaves: Any = "auto"
     max_depth: int | None = None
     min_samples_leaf: int = 5
     subsample: float = 0.6
@@ -47,8 +47,8 @@ class _Boosting(Estimator):
 
     def _check_parameters(self) -> None:
         check_number("n_estimators", self.n_estimators, 1, whole=True)
-        check_number("learning_rate", self.learning_rate, 0, 1, above=True)
-        check_number("max_leaves", self.max_leaves, 2, whole=True)
+        check_number("learning_rate", self.learning_rate, 0, 1, above=True, also=["auto"])
+        check_number("max_leaves", self.max_leaves, 2, whole=True, also=["auto"])
         check_number("max_depth", self.max_depth, 1, whole=True, also=[None])
         check_number("min_samples_leaf", self.min_samples_leaf, 1, whole=True)
         check_number("subsample", self.subsample, 0, 1, above=True)
@@ -60,7 +60,7 @@ class _Boosting(Estimator):
     def _booster(self, data: Data, train: np.ndarray, test: np.ndarray) -> Booster:
         bins, codes = binned(data.table)
         n_drawn, seed = max(1, round(self.subsample * len(train))), derive(self.seed_, train)
-        draws = sampling(n_drawn, seed, rate=self.learning_rate, max_step=max_step(data.outcome))
+        draws = sampling(n_drawn, seed, rate=self.learning_rate_, max_step=max_step(data.outcome))
         options = growth(
             count_columns(self.max_features, codes.shape[1]),
             split=SPLITTERS[self.splitter],
@@ -70,7 +70,7 @@ class _Boosting(Estimator):
             min_leaf=self.min_samples_leaf,
             ridge=self.l2_regularization,
         )
-        rows, leaves = np.append(train, test), np.full(self.n_estimators, self.max_leaves)
+        rows, leaves = np.append(train, test), np.full(self.n_estimators, self.max_leaves_)
         y, weights = data.y[train], data.weights[train]
         return Booster(codes[rows], bins.nominal, data.outcome, y, weights, draws, options, leaves)
 
@@ -92,6 +92,9 @@ class _Boosting(Estimator):
         return min(self.n_estimators, wanted)
 
     def _fit(self, data: Data) -> None:
+        self.learning_rate_ = learning_rate(self.learning_rate, 0.08, len(data))
+        automatic = round(8 * float(np.clip(len(data) / 5000, 1, 16)) ** 0.5)
+        self.max_leaves_ = automatic if self.max_leaves == "auto" else self.max_leaves
         folds = [] if self.cv is None else own_folds(data, self.cv if len(data) < _LARGE else 10)
         folds = folds if len(data) < _LARGE else folds[-1:]
         boosters = [self._booster(data, train, test) for train, test in folds]
@@ -104,7 +107,7 @@ class _Boosting(Estimator):
         for booster in boosters:
             booster.grow(self.n_estimators_)
             nodes = booster.finish(self.n_estimators_)
-            nodes.values[:] *= self.learning_rate
+            nodes.values[:] *= self.learning_rate_
             self.ensembles_.append(Trees(binned(data.table)[0], nodes, booster.baseline))
 
     def _predict(self, table: Table) -> np.ndarray:
@@ -124,10 +127,12 @@ class BoostingRegressor(FamilyRegressor, _Boosting):
     ----------
     n_estimators : int, default 2000
         The most trees.
-    learning_rate : float, default 0.08
-        How much of each tree is added.
-    max_leaves, max_depth : int, default 8 and None
-        Limits on each tree, which grows best first.
+    learning_rate : float or "auto", default "auto"
+        How much of each tree is added. "auto" is 0.08, and rises from 5,000 rows up to 0.24.
+    max_leaves : int or "auto", default "auto"
+        The size of each tree, which grows best first. "auto" is 8, and rises likewise to 32.
+    max_depth : int, optional
+        The most splits on the way to a leaf.
     min_samples_leaf : int, default 5
         The fewest drawn rows in a leaf.
     subsample : float, default 0.6

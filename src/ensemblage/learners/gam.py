@@ -58,7 +58,7 @@ class _GAM(Estimator):
         check_number("n_knots", self.n_knots, 3, 100, whole=True)
 
     def _splines(self, matrix: np.ndarray, relevance: np.ndarray) -> list[Spline]:
-        """A spline for each number of three values or more; on a wide table, for the most relevant."""
+        """A spline for each number of three values or more; if many, for the most relevant."""
         splines = []
         for term in (-relevance[: len(self.design_.fills)]).argsort(kind="stable").tolist():
             ordered = np.sort(matrix[term])

@@ -101,12 +101,14 @@ class NewtonPath:
         for k in range(n_classes):
             products(terms, state.order[k], response.residuals[k, :n_fitted], state.gradients[k])
         pearson = np.square(response.residuals) / np.maximum(response.curvatures, 1e-300)
-        self._null_loss = max(float(pearson.sum()) / n_classes, 1e-300)
+        self._null_loss = max(float(pearson.sum()), 1e-300)
 
     def largest_penalty(self) -> float:
         lasso = self._state.factors[0]
         if not lasso.all() or self.response.family == HUBER:  # fit what is unpenalised first
+            slack, self._slack = self._slack, 0.0
             self.follow(np.array([1e100]), 0, 1, 1e-12)
+            self._slack = slack
         pulls = np.abs(self._state.gradients[:, lasso > 0]) / lasso[lasso > 0]
         return float(pulls.max(initial=0))
 

@@ -11,7 +11,8 @@ from ensemblage.kernels.tree_layout import aligned_zeros
 
 def target_means(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted mean of each target, (K, 1)."""
-    return (targets @ weights / weights.sum())[:, None]
+    first = targets[:, weights.argmax(), None]  # taken off and put back, so a constant is exact
+    return first + ((targets - first) @ weights / weights.sum())[:, None]
 
 
 def null_scores(outcome: Outcome, y: np.ndarray, weights: np.ndarray) -> np.ndarray:

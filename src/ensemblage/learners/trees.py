@@ -142,7 +142,7 @@ def sum_trees(
     min_split: int = 0,
 ) -> np.ndarray:
     """The total value, (K, n), of the first `n_trees` trees, each cut back to the limits."""
-    totals, places = np.zeros((nodes.values.shape[1], len(codes))), np.zeros(LANES, np.uint32)
+    totals, places = np.zeros((nodes.values.shape[1], len(codes))), np.zeros((2, LANES), np.uint32)
     codes = codes if codes.shape[1] else np.zeros((len(codes), 1), np.uint8)
     n_trees = min(n_trees or UNLIMITED, len(nodes.starts) - 1)
     limits, step = (

@@ -46,7 +46,8 @@ class RuleSet:
         """Which rows meet each rule, (rules, words), following the bits of any others."""
         first = 0 if after is None else len(after)
         bits = np.empty((first + len(self.literals), n_words(len(table))), np.uint64)
-        bits[:first] = after if first else 0
+        if after is not None:
+            bits[:first] = after
         flags, answers = (
             np.zeros(64 * WORDS, np.uint8),
             np.empty((len(self.tests.sources), WORDS), np.uint64),
@@ -123,7 +124,7 @@ class TermSet:
         return self.lines.terms(table, self.rules.bits(table))
 
     def convert(self, solution: np.ndarray, *, to_engine: bool) -> np.ndarray:
-        """Coefficients (..., terms + 1), intercept last, between the model's terms and the engine's."""
+        """Solutions (..., terms + 1), intercept last, to or from the engine's terms."""
         converted, dense = solution.copy(), slice(len(self.rules.literals), -1)
         converted[..., dense] *= self.lines.signs
         shift = (converted if to_engine else solution)[..., dense] @ self.lines.shifts

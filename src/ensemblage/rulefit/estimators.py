@@ -31,10 +31,14 @@ class RuleFitRegressor(Readable, Regressor):
         Columns whose linear term or dummies are never penalised: confirmatory terms.
     clip : float, default 0.005
         Lines and hinges hold a column between about this quantile and its opposite.
-    max_rules : int, default 2000
+    max_rules : int, default 1500
         The most candidate rules.
-    learning_rate : float, default 0.06
-        How much of each tree is added to the fit. 0 is bagging.
+    learning_rate : float or "auto", default "auto"
+        How much of each tree is added to the fit. 0 is bagging. "auto" is 0.06, and rises from an
+        effective 5,000 rows to at most three times that.
+    head_start : float, default 0.8
+        The trees start from this share of an additive fit, and so spend their rules on what lines
+        cannot do. 0 starts them from a constant.
     subsample : float, "auto" or "friedman", default "auto"
         The share of rows for each tree. For an effective sample size n, "friedman" is
         (11 sqrt(n) + 1) / n, and "auto" is (30 sqrt(n) + 1) / n but at most 0.75.
@@ -77,7 +81,7 @@ class RuleFitRegressor(Readable, Regressor):
     scoring : str or function, optional
         What tuning minimises: a loss as for the Super Learner, or "auc". By default the outcome's.
     choose : "auto", "min", "1se" or float, default "auto"
-        "auto" trades loss against length, and gives up at most 3% or one standard error. A number
+        "auto" trades loss against length, and gives up at most one standard error. A number
         takes the simplest model within so many standard errors of the lowest loss.
     loss : {"squared_error", "huber", "poisson", "log_loss"}, default "squared_error"
         "huber" resists outliers, "poisson" is for counts, and "log_loss" is for fractions.

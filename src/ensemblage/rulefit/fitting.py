@@ -16,8 +16,11 @@ from ensemblage.learners.paths import NO_ROWS
 from ensemblage.rulefit import display
 from ensemblage.rulefit.bits import RuleSet
 from ensemblage.rulefit.candidates import Candidates, Pricing
+from ensemblage.rulefit.generation import effective_size
 from ensemblage.rulefit.main_effects import main_effects
 from ensemblage.rulefit.model import RuleModel
+from ensemblage.rulefit.problem import score_unit
+from ensemblage.rulefit.projection import LIGHT
 from ensemblage.rulefit.pruning import Ladder
 from ensemblage.rulefit.selection import TWO_STAGE, Selection, Selector
 from ensemblage.rulefit.settings import Settings
@@ -25,18 +28,31 @@ from ensemblage.rulefit.validation import tuning_folds, tuning_score
 from ensemblage.rulefit.walking import Walker
 from ensemblage.rulefit.wording import term_texts
 
+_ENOUGH_TO_SELECT = 200_000  # effective rows
+
+
+def _selection_sample(data: Data, seed: int) -> Data:
+    """All rows or, where they are more than it takes to choose terms, a random part of them."""
+    share = _ENOUGH_TO_SELECT / effective_size(data.outcome, data.y, data.weights)
+    if share >= 1:
+        return data
+    return data.restrict(np.flatnonzero(np.random.default_rng(seed).random(len(data)) < share))
+
 
 class RuleFit(Settings):
     """Fits a rule model for any outcome. The public estimators add the tools that read it."""
 
     _nested_parameters = frozenset({"max_terms"})
 
-    def _candidates(self, data: Data) -> Candidates:
+    def _candidates(self, data: Data, sample: Data) -> Candidates:
+        """Lines and dummies are those of all rows. Rules are grown on the sample."""
         schema = data.table.schema
         keep = schema.resolve([] if self.keep is None else self.keep, "keep")
         effects = main_effects(data.table, self._term_kinds(), self.clip, keep)
-        pricing = Pricing(self.l1_ratio, self.length_penalty, self.linear_scale, keep)
-        return Candidates(data, effects, self._generator(), pricing, self._is_huber(), self.seed_)
+        pricing = Pricing(
+            self.l1_ratio, self.length_penalty, self.linear_scale, keep, score_unit(data)
+        )
+        return Candidates(sample, effects, self._generator(), pricing, self._is_huber(), self.seed_)
 
     def _is_huber(self) -> bool:
         return getattr(self, "loss", None) == "huber"
@@ -64,14 +80,26 @@ class RuleFit(Settings):
         self._sign()  # an unknown positive class is an error before the work, not after
         if self.exclude is not None:
             left_out = data.table.schema.resolve(self.exclude, "exclude")
+            kept = data.table.schema.resolve([] if self.keep is None else self.keep, "keep")
+            if both := [name for name in kept if name in left_out]:
+                raise ValueError(f"{both[0]!r} is in both keep and exclude. Take it out of one.")
             names = [name for name in data.table.schema.names if name not in left_out]
             data = data.with_table(data.table.select(names))
+        sample = _selection_sample(data, self.seed_) if self.selection == "projection" else data
         with one_thread():
-            candidates = self._candidates(data)
-            found, rules = self._select(data, candidates)
+            candidates = self._candidates(data, sample)
+            found, rules = self._select(sample, candidates)
             problem, solution = found.problem.narrowed(found.solutions[found.step])
-            terms = candidates.describe(rules, problem.numbers)
-            self._set_ladder(Ladder.fit(problem, terms, solution, found.refit_penalty))
+            terms, penalty = (
+                candidates.describe(rules, problem.numbers, data.table),
+                found.refit_penalty,
+            )
+            if sample is data:
+                self._set_ladder(Ladder.fit(problem, terms, solution, penalty))
+            else:  # the further rows had no say in the terms, so they need little shrinking
+                self._set_ladder(
+                    Ladder.refit(data, terms, problem.factors, LIGHT * penalty, problem.delta)
+                )
         self.alpha_, self.path_ = float(found.penalties[found.step]), found.table()
         self.scoring_label_ = found.curve.loss.label
 
@@ -169,7 +197,8 @@ class RuleFit(Settings):
         """A fitted copy with at most `max_terms` terms. It needs no data.
 
         The terms least needed are gone, and the others have the coefficients that they get without
-        them. It is the model that fitting with this `max_terms` gives.
+        them. It is the model that fitting with this `max_terms` gives. Above 50, sizes come in
+        steps of 10, and from 100 to 500 in steps of 50.
         """
         check_is_fitted(self)
         check_number("max_terms", max_terms, 1, whole=True)
@@ -197,7 +226,7 @@ class RuleFit(Settings):
             gone.add(listed[term] if is_position else term)
         kept = [j for j, text in enumerate(term_texts(model)) if text not in gone]
         data = self._read_new(X, y, sample_weight=sample_weight, **exposure).trainable().as_rates()
-        return self._with()._set_ladder(self.ladder_.refitted(data, model, kept))
+        return self._with()._set_ladder(self.ladder_.without(model, kept, data))
 
     def __str__(self) -> str:
         return display.model_text(self) if hasattr(self, "model_") else repr(self)

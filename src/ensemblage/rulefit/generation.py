@@ -22,7 +22,7 @@ from ensemblage.kernels.tree_layout import (
     Growth,
     Nodes,
 )
-from ensemblage.learners.booster import Booster, max_step
+from ensemblage.learners.booster import Booster, learning_rate, max_step
 from ensemblage.learners.trees import count_columns, growth, sampling
 from ensemblage.rulefit.bits import RuleSet, make_tests
 
@@ -45,7 +45,8 @@ class Generator:
     """The settings of the trees; see `RuleFitRegressor`."""
 
     max_rules: int
-    learning_rate: float
+    learning_rate: Any
+    head_start: float
     subsample: Any
     bootstrap: bool
     max_features: Any
@@ -62,7 +63,7 @@ class Generator:
         return min(most, (factor * math.sqrt(size) + 1) / size)
 
     def _leaves(self, seed: int) -> np.ndarray:
-        """Each tree's size: 2 plus the floor of an exponential draw, or else full to `max_depth`."""
+        """Each tree's size: 2 plus the floor of an exponential draw, or full to `max_depth`."""
         n_trees, most = max(1, self.max_rules // 2), 2 ** min(self.max_depth or 12, 12)
         if self.tree_size is None:
             leaves = np.full(n_trees, most)
@@ -96,21 +97,43 @@ class Generator:
         )
 
     def grow(
-        self, data: Data, rows: np.ndarray, bins: Bins, codes: np.ndarray, seed: int, huber: bool
+        self,
+        data: Data,
+        rows: np.ndarray,
+        bins: Bins,
+        codes: np.ndarray,
+        seed: int,
+        huber: bool,
+        additive: np.ndarray | None,
     ) -> tuple[Nodes, float]:
-        """Trees on some rows, and the bend of Huber's loss that their residuals give."""
+        """Trees on some rows, and the bend of Huber's loss that their residuals give.
+
+        `additive` has every row's scores from the lines and dummies alone, for the head start.
+        """
         y, weights = data.y[rows], data.weights[rows]
-        n_drawn = max(1, round(len(rows) * self._share(effective_size(data.outcome, y, weights))))
+        size = effective_size(data.outcome, y, weights)
+        n_drawn = max(1, round(len(rows) * self._share(size)))
+        rate = learning_rate(self.learning_rate, 0.06, size)
         draws = sampling(
             n_drawn,
             seed,
             replace=self.bootstrap,
-            rate=self.learning_rate,
+            rate=rate,
             max_step=max_step(data.outcome),
         )
         options, leaves = self._growth(data, codes.shape[1], n_drawn), self._leaves(seed)
+        start = None if additive is None else (self.head_start, additive[:, rows])
         booster = Booster(
-            codes[rows], bins.nominal, data.outcome, y, weights, draws, options, leaves, huber=huber
+            codes[rows],
+            bins.nominal,
+            data.outcome,
+            y,
+            weights,
+            draws,
+            options,
+            leaves,
+            huber=huber,
+            head_start=start,
         )
         booster.grow(len(leaves))
         return booster.finish(), booster.response.delta
@@ -121,7 +144,7 @@ def _tests(columns: np.ndarray, cuts: np.ndarray, nodes: Nodes, bins: Bins) -> T
     last_bins, missing_bins = cuts % MISSING_LEFT, bins.missing_bins[columns]
     bounds = np.column_stack([np.full(len(cuts), -np.inf), bins.edges[columns, last_bins]])
     missing = np.where(missing_bins == MISSING, cuts >= MISSING_LEFT, missing_bins <= last_bins)
-    members = {}
+    members: dict[int, np.ndarray] = {}
     for column, lookup in bins.level_bins.items():
         own = np.flatnonzero(columns == column)
         if bins.nominal[column]:
@@ -174,7 +197,7 @@ def extra_levels(rules: RuleSet) -> np.ndarray:
 
 
 def distinct_rules(bits: np.ndarray, n_rows: int, order: np.ndarray) -> np.ndarray:
-    """The rules that are not constant, nor the same as or the complement of one earlier in `order`."""
+    """The rules that are not constant, nor a copy or complement of one earlier in `order`."""
     inside = np.packbits(np.arange(64 * bits.shape[1]) < n_rows, bitorder="little").view(np.uint32)
     salt = np.random.default_rng(0).integers(2**64, size=len(inside), dtype=np.uint64)
     hashes = np.einsum("ij,j->i", bits.view(np.uint32) & inside, salt)[order]

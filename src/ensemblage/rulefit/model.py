@@ -45,7 +45,7 @@ class RuleModel:
         return np.abs(self.coefficients) * self.spreads
 
     def with_solution(self, solution: np.ndarray) -> Self:
-        """The model with other coefficients, and without the terms and columns that they leave out."""
+        """The model with other coefficients, without the terms and columns that they drop."""
         kept = np.flatnonzero(solution[:, :-1].any(axis=0))
         terms = tuple(self.terms[j] for j in kept)
         used = {factor.column for term in terms for factor in term.factors}

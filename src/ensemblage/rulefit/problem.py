@@ -6,11 +6,19 @@ from typing import Self
 import numpy as np
 
 from ensemblage.core.data import Data
-from ensemblage.kernels.families import HUBER, Response
+from ensemblage.kernels.families import GAUSSIAN, HUBER, Response
 from ensemblage.kernels.terms import Terms
+from ensemblage.learners.booster import weighted_quantile
 from ensemblage.learners.paths import NewtonPath, padded_response
 from ensemblage.learners.response import target_means
 from ensemblage.rulefit.bits import some_terms, term_values
+
+
+def score_unit(data: Data) -> float:
+    """The outcome's standard deviation if scores are in its units, and otherwise 1."""
+    if data.outcome.family != GAUSSIAN:
+        return 1.0
+    return float(np.sqrt(np.cov(data.y, aweights=data.weights, ddof=0))) or 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +40,13 @@ class Problem:
         outcome, weights = self.data.outcome, np.zeros(len(self.data))
         weights[self.train] = self.data.weights[self.train]
         targets = outcome.targets(self.data.y) if self.teacher is None else self.teacher
-        family, delta = (
-            (HUBER, self.delta)
-            if np.isfinite(self.delta) and self.teacher is None
-            else (outcome.family, np.inf)
-        )
-        start = outcome.link(target_means(targets, weights)) if scores is None else scores
-        return padded_response(self.terms, family, targets, weights, start, delta)
+        is_huber = np.isfinite(self.delta) and self.teacher is None
+        if scores is None and is_huber:
+            scores = np.array([[weighted_quantile(self.data.y, weights, 0.5)]])
+        elif scores is None:
+            scores = outcome.link(target_means(targets, weights))
+        family, delta = (HUBER, self.delta) if is_huber else (outcome.family, np.inf)
+        return padded_response(self.terms, family, targets, weights, scores, delta)
 
     def path(self, slack: float = 0.0) -> NewtonPath:
         return NewtonPath(self.terms, self.response(), self.factors, self.test, slack)
@@ -51,7 +59,7 @@ class Problem:
         )
 
     def narrowed(self, solution: np.ndarray) -> tuple[Self, np.ndarray]:
-        """The problem with only the terms that a solution uses, or that are unpenalised, and that solution."""
+        """The problem and the solution with only the terms that are used or unpenalised."""
         used = np.flatnonzero(solution[:, :-1].any(axis=0) | self.unpenalised)
         narrow = replace(
             self,
@@ -64,4 +72,4 @@ class Problem:
 
     @property
     def unpenalised(self) -> np.ndarray:
-        return ~self.factors.any(axis=0)
+        return self.factors.sum(axis=0) == 0

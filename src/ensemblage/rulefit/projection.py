@@ -1,8 +1,8 @@
 """Short models that imitate a long one.
 
-A lasso with many terms predicts well because it shrinks them. Refitting a few of them to the outcome
-would bring the noise back, so they are fitted to the long model's predictions instead (Piironen,
-Paasiniemi and Vehtari, 2020, call this projection).
+A lasso with many terms predicts well because it shrinks them. Refitting a few of them to the
+outcome would bring the noise back, so they are fitted to the long model's predictions instead
+(Piironen, Paasiniemi and Vehtari, 2020, call this projection).
 """
 
 from dataclasses import replace
@@ -15,6 +15,7 @@ from ensemblage.kernels.families import GAUSSIAN
 from ensemblage.kernels.gram import MAX_PLANES, Metric, extend_gram, set_metric
 from ensemblage.kernels.terms import BLOCK, Terms, products
 from ensemblage.learners.paths import n_words
+from ensemblage.learners.response import target_means
 from ensemblage.rulefit.problem import Problem
 from ensemblage.rulefit.sequences import Steps, refit
 
@@ -64,7 +65,7 @@ class Ranking:
         self.places = self.order.argsort()
 
     def least_squares(self) -> np.ndarray:
-        """Row k has the coefficients of the first k terms that come closest to the whole solution."""
+        """Row k has the coefficients of the first k terms that best imitate the solution."""
         whitener = _whitener(self._correlations[np.ix_(self.order, self.order)])
         pulls = whitener @ (self._correlations @ self._effects[0])[self.order]
         nested = np.vstack([np.zeros(len(pulls)), (whitener * pulls[:, None]).cumsum(axis=0)])
@@ -87,7 +88,9 @@ class Projection:
             weights, means = problem.response().weights, np.empty(len(problem.sizes))
             products(problem.terms, np.arange(len(means)), weights, means)
             slopes = ranking.least_squares()
-            self._nested = np.column_stack([slopes, scores[0] @ weights - slopes @ means])
+            self._nested = np.column_stack(
+                [slopes, target_means(scores, weights)[0] - slopes @ means]
+            )
         else:
             self._refits = problem.path()
 

@@ -16,9 +16,7 @@ from ensemblage.rulefit.projection import LIGHT, Ranking
 from ensemblage.rulefit.sequences import refit
 from ensemblage.rulefit.terms import Line, Term
 
-_SIZES = np.array(
-    [*range(21), 25, 30, 40, 50, 75, 100, 150, 200, 300, 500]
-)  # of the smaller models
+_SIZES = np.r_[:50, 50:100:10, 100:501:50]  # of the smaller models
 _TOLERANCE = 1e-7
 
 
@@ -71,25 +69,28 @@ class Ladder:
         path, own_penalty = problem.path(), penalty if problem.teacher is None else LIGHT * penalty
         rungs = [
             refit(path, problem, places < size, own_penalty, _TOLERANCE)[0][0]
-            for size in _SIZES[_SIZES < n_terms]
+            for size in _SIZES[n_terms > _SIZES]
         ]
         solutions = model.term_set.convert(np.array([*rungs, solution]), to_engine=False)
         return cls(replace(model, solution=solutions[-1]), solutions, penalty, problem.delta)
 
-    def refitted(self, data: Data, model: RuleModel, kept: list[int]) -> Self:
-        """The ladder of some of a model's terms, fitted to the outcome of `data`."""
-        terms, factors = tuple(model.terms[j] for j in kept), model.factors[:, kept]
-        engine, sizes = (
-            TermSet.of(terms, data.table.schema).on(data.table),
-            np.array([term.size for term in terms]),
-        )
+    @classmethod
+    def refit(
+        cls, data: Data, terms: tuple[Term, ...], factors: np.ndarray, penalty: float, delta: float
+    ) -> Self:
+        """The ladder of given terms, fitted to the outcome of `data`."""
+        engine = TermSet.of(terms, data.table.schema).on(data.table)
+        sizes, numbers = np.array([term.size for term in terms]), np.arange(len(terms))
         problem = Problem(
-            data, np.arange(len(data)), NO_ROWS, engine, factors, sizes, np.array(kept), self.delta
+            data, np.arange(len(data)), NO_ROWS, engine, factors, sizes, numbers, delta
         )
-        solution = refit(problem.path(), problem, np.ones(len(terms), bool), self.penalty, 1e-12)[
-            0
-        ][0]
-        ladder = self.fit(problem, terms, solution, self.penalty)
+        solutions, _ = refit(problem.path(), problem, numbers >= 0, penalty, 1e-12)
+        return cls.fit(problem, terms, solutions[0], penalty)
+
+    def without(self, model: RuleModel, kept: list[int], data: Data) -> Self:
+        """The ladder of only some terms of one of these models, refitted on `data`."""
+        terms = tuple(model.terms[j] for j in kept)
+        ladder = self.refit(data, terms, model.factors[:, kept], self.penalty, self.delta)
         return replace(ladder, whole=replace(ladder.whole, fills=model.fills))
 
     def flipped(self) -> Self:

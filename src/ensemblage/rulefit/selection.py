@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ensemblage.kernels.families import GAUSSIAN
 from ensemblage.learners.paths import Path
 from ensemblage.learners.tuning import Curve
 from ensemblage.rulefit import sequences
-from ensemblage.rulefit.problem import Problem
+from ensemblage.rulefit.problem import Problem, score_unit
 from ensemblage.rulefit.projection import Projection
 from ensemblage.rulefit.walking import TUNING_TOLERANCE, Pace, Walker, penalty_grid
 
@@ -26,16 +25,16 @@ STEPWISE: dict[str, Callable[[Problem], Path]] = {
 }
 METHODS = (*TWO_STAGE, *PENALISED, *STEPWISE)
 
-_FIRST_LASSO = Pace(ratio=0.8, depth=1e-5, patience=3, tolerance=TUNING_TOLERANCE)
-_PENALISED = Pace(ratio=0.85, depth=1e-5, patience=5, tolerance=1e-12)
-_PROJECTION = Pace(ratio=0.6, depth=1e-7, patience=6, tolerance=1e-7)
-_STEPWISE = Pace(ratio=np.nan, depth=np.nan, patience=10, tolerance=1e-10)
+_FIRST_LASSO = Pace(ratio=0.8, depth=1e-5, patience=2, level=3e-3, tolerance=TUNING_TOLERANCE)
+_PENALISED = Pace(ratio=0.85, depth=1e-5, patience=5, level=1e-3, tolerance=1e-12)
+_PROJECTION = Pace(ratio=0.6, depth=1e-7, patience=6, level=1e-3, tolerance=1e-7)
+_STEPWISE = Pace(ratio=np.nan, depth=np.nan, patience=10, level=1e-3, tolerance=1e-10)
 _MAX_STEPS = 500
 _SLACK = 0.15  # by which the first lasso lets a term exceed its bound: the second stage refits
 
 # choose="auto": doubling the conditions must lower the loss by 5%, unless that gives up too much.
 _PRICE_OF_LENGTH = 0.075
-_MOST_LOSS, _MOST_GAIN = 0.03, 0.15  # shares of the lowest loss, and of its gain on no terms
+_MOST_LOSS, _MOST_GAIN = 0.025, 0.15  # shares of the lowest loss, and of its gain on no terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +65,8 @@ class Selection:
 
 def _reweighted(problem: Problem, solution: np.ndarray) -> Problem:
     """The adaptive lasso's problem (Zou, 2006): a term's factor is divided by its effect."""
-    lasso, data = problem.factors[0], problem.data
-    unit = data.y.std() if data.outcome.family == GAUSSIAN else 1.0
-    effects = np.abs(solution[:, :-1]).sum(axis=0) * lasso / problem.sizes / (unit or 1)
+    lasso, unit = problem.factors[0], score_unit(problem.data)
+    effects = np.abs(solution[:, :-1]).sum(axis=0) * lasso / problem.sizes / unit
     return replace(
         problem, factors=np.array([lasso / np.where(lasso > 0, effects, 1), problem.factors[1]])
     )
@@ -136,8 +134,11 @@ class Selector:
             )
             paths = [(PENALISED | STEPWISE).get(self.method, Problem.path)(own) for own in problems]
 
+        n_steps = (
+            _MAX_STEPS if self.method == "stagewise" else min(_MAX_STEPS, len(problems[0].sizes))
+        )
         penalties = (
-            np.full(_MAX_STEPS + 1, np.nan)
+            np.full(n_steps + 1, np.nan)
             if self.method in STEPWISE
             else penalty_grid(problems, paths, pace)
         )

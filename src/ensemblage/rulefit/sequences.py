@@ -13,7 +13,7 @@ from ensemblage.rulefit.problem import Problem
 Steps = tuple[np.ndarray, np.ndarray]  # solutions, and the test rows' scores
 
 RELAXATION = 0.25  # the share of the penalty that the relaxed lasso keeps
-NEARLY_FREE = 1e-3  # the share that a stepwise refit keeps, so that separated classes stay finite
+NEARLY_FREE = 1e-4  # the share that a stepwise refit keeps, so that separated classes stay finite
 _STAGEWISE_RATE, _STAGEWISE_MOVES, _SETTLING_STEPS = 0.1, 10, 2
 
 

@@ -22,8 +22,9 @@ class Settings(Estimator):
     keep: Any = None
     clip: float = 0.005
 
-    max_rules: int = 2000
-    learning_rate: float = 0.06
+    max_rules: int = 1500
+    learning_rate: Any = "auto"
+    head_start: float = 0.8
     subsample: Any = "auto"
     bootstrap: bool = False
     max_features: Any = 0.6
@@ -63,7 +64,8 @@ class Settings(Estimator):
         check_number("clip", self.clip, 0, 0.25)
 
         check_number("max_rules", self.max_rules, 1, whole=True)
-        check_number("learning_rate", self.learning_rate, 0, 1)
+        check_number("learning_rate", self.learning_rate, 0, 1, also=["auto"])
+        check_number("head_start", self.head_start, 0, 1)
         check_number("subsample", self.subsample, 0, 1, above=True, also=["auto", "friedman"])
         check_max_features(self.max_features)
         check_number("tree_size", self.tree_size, 2, also=[None])

@@ -22,6 +22,7 @@ class Pace(NamedTuple):
     ratio: float  # of one penalty to the one before
     depth: float  # the last penalty, as a share of the first
     patience: int  # steps past the lowest loss
+    level: float  # a loss that moves less than this share in so many steps has levelled
     tolerance: float  # of the final path; the folds' is looser
 
 
@@ -41,9 +42,13 @@ def _follow(path: Path, penalties: np.ndarray, first: int, stop: int, tolerance:
     return path.follow(penalties, first, stop, tolerance)
 
 
-def _is_over(curve: Curve, patience: int) -> bool:
+def _is_over(curve: Curve, pace: Pace, sizes: list[int]) -> bool:
+    """A level loss counts only while terms are entering: else dearer ones may be yet to come."""
+    patience = pace.patience
     is_long_past = curve.has_turned(3 * patience, 0) and curve.losses[-1] != curve.losses[0]
-    return is_long_past or curve.has_turned(patience, 0.005) or curve.has_levelled(patience, 1e-3)
+    is_growing = sizes[-1] >= sizes[max(0, len(sizes) - 1 - patience)] + patience
+    is_level = is_growing and curve.has_levelled(patience, pace.level)
+    return is_long_past or is_level or curve.has_turned(patience, 0.002)
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,7 @@ class Walker:
         )
         n_jobs = self.n_jobs if len(final.numbers) * len(final.data) > _WORTH_THREADS else 1
         tolerances = [pace.tolerance] + [TUNING_TOLERANCE] * (len(paths) - 1)
+        sizes: list[int] = []
         while first < len(penalties):
             stop = min(len(penalties), first + (pace.patience - 1 if first else 2 * pace.patience))
             tasks = [
@@ -80,8 +86,9 @@ class Walker:
             )
             found.append([solutions for solutions, _ in steps])
             first = stop
+            sizes += found[-1][0].any(axis=1).sum(axis=1).tolist()
             if len(curve.rows):
                 curve.extend(np.concatenate([scores for _, scores in steps], axis=2))
-                if not to_the_end and _is_over(curve, pace.patience):
+                if not to_the_end and _is_over(curve, pace, sizes):
                     break
         return [np.concatenate(parts) for parts in zip(*found, strict=True)], curve

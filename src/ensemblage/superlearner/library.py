@@ -37,8 +37,10 @@ def unused_name(name: str, taken: Container[str]) -> str:
 def named_learners(base_learners: Any, data: Data | None = None) -> dict[str, Any]:
     """The library's members as they were given, by name. "broad" suits itself to `data`."""
     if isinstance(base_learners, str) and base_learners == "broad":
-        shape = () if data is None else (np.count_nonzero(data.weights), len(data.table.values))
-        return broad_library(*map(int, shape))
+        shape = (
+            () if data is None else (int(np.count_nonzero(data.weights)), len(data.table.values))
+        )
+        return broad_library(*shape)
     given = DEFAULT_LIBRARY if base_learners is None else base_learners
     if isinstance(given, Mapping):
         given = list(given.items())
