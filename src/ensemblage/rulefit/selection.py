@@ -155,7 +155,7 @@ class Selector:
             "relaxed": sequences.RELAXATION * penalties[step],
         }.get(self.method, penalties[step])
         if self.method in STEPWISE:
-            refit_penalty = sequences.NEARLY_FREE * paths[0].largest_penalty()
+            refit_penalty = sequences.nearly_free(problems[0]) * paths[0].largest_penalty()
         return Selection(
             problems[0],
             penalties[: len(solutions[0])],

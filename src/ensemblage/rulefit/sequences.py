@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ensemblage.kernels.families import differentiate
+from ensemblage.kernels.families import GAUSSIAN, differentiate
 from ensemblage.kernels.terms import products
 from ensemblage.learners.booster import max_step
 from ensemblage.learners.newton import weighted_gram
@@ -13,8 +13,12 @@ from ensemblage.rulefit.problem import Problem
 Steps = tuple[np.ndarray, np.ndarray]  # solutions, and the test rows' scores
 
 RELAXATION = 0.25  # the share of the penalty that the relaxed lasso keeps
-NEARLY_FREE = 1e-4  # the share that a stepwise refit keeps, so that separated classes stay finite
 _STAGEWISE_RATE, _STAGEWISE_MOVES, _SETTLING_STEPS = 0.1, 10, 2
+
+
+def nearly_free(problem: Problem) -> float:
+    """The share of the largest penalty that a stepwise refit keeps, against separation."""
+    return 1e-5 if problem.data.outcome.family == GAUSSIAN else 1e-3
 
 
 def refit(
@@ -82,7 +86,13 @@ class Stepwise(_Sequence):
         while len(self._order) < self._n_free + step and self._extend_order(tolerance):
             pass
         allowed = np.isin(np.arange(len(self._problem.numbers)), self._order[: self._n_free + step])
-        return refit(self._refits, self._problem, allowed, NEARLY_FREE * self._largest, tolerance)
+        return refit(
+            self._refits,
+            self._problem,
+            allowed,
+            nearly_free(self._problem) * self._largest,
+            tolerance,
+        )
 
 
 def _products(problem: Problem, vector: np.ndarray) -> np.ndarray:
