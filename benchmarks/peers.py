@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -14,6 +15,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.tables import Split
+
+PATIENCE = 120  # seconds, after which a slow Python peer is stopped and counted as having finished
+
+
+class OutOfTime(BaseException):
+    """Not an Exception, which a peer might catch."""
 
 
 class NotInstalledError(Exception):
@@ -41,8 +48,24 @@ def measure(model: Any, split: Split, frames: Any = None, size: Any = None) -> M
     """Fit an estimator and score it. `size` counts a fitted model's conditions."""
     X, X_test = frames or (split.X, split.X_test)
     seconds, _ = timed(lambda: model.fit(X, split.y))
-    prediction = model.predict_proba(X_test)[:, 1] if split.binary else model.predict(X_test)
-    return Measurement(seconds, split.loss(prediction), size(model) if size else np.nan)
+    return Measurement(seconds, split.score(model, X_test), size(model) if size else np.nan)
+
+
+def _stop(*_: Any) -> None:
+    raise OutOfTime
+
+
+def within_patience(peer: Callable[[Split], Measurement], split: Split) -> Measurement:
+    signal.signal(signal.SIGALRM, _stop)
+    signal.alarm(PATIENCE)
+    try:
+        return peer(split)
+    except OutOfTime:
+        return Measurement(PATIENCE)
+    except ImportError as error:
+        raise NotInstalledError from error
+    finally:
+        signal.alarm(0)
 
 
 def in_r(peer: str, split: Split) -> Measurement:
@@ -125,4 +148,12 @@ def xrulefit(split: Split) -> Measurement:
 PEERS: dict[str, Callable[[Split], Measurement]] = {
     name: partial(in_r, name)
     for name in ("SuperLearner", "CV.SuperLearner", "ranger", "cv.glmnet", "pre")
-} | {"scikit-learn": stacking, "LightGBM": lightgbm, "imodels": imodels, "xrulefit": xrulefit}
+} | {
+    name: partial(within_patience, peer)
+    for name, peer in {
+        "scikit-learn": stacking,
+        "LightGBM": lightgbm,
+        "imodels": imodels,
+        "xrulefit": xrulefit,
+    }.items()
+}

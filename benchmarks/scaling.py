@@ -1,4 +1,4 @@
-"""Each public call on simulated tables of many shapes, beside LightGBM's defaults as a yardstick."""
+"""Each public call on simulated tables of many shapes, beside default LightGBM."""
 
 import sys
 import tempfile

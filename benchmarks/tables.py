@@ -1,6 +1,7 @@
 """The public tables that the benchmarks use, with their folds and losses."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,12 @@ class Split:
             of_truth = np.where(self.y_test == 1, prediction, 1 - prediction)
             return float(-np.log(of_truth.clip(1e-4, 1 - 1e-4)).mean())
         return float(np.square(prediction - self.y_test).mean())
+
+    def score(self, model: Any, X_test: pd.DataFrame) -> float:
+        """A fitted estimator's loss."""
+        return self.loss(
+            model.predict_proba(X_test)[:, 1] if self.binary else model.predict(X_test)
+        )
 
     def filled(self, *, dummies: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Both frames for a peer that takes no missing values, and perhaps no text."""
