@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensemblage.core.levels import common_levels, median_of_sorted
+from ensemblage.core.levels import common_levels, median_of_sorted, sorted_known
 from ensemblage.core.table import Table
 from ensemblage.kernels.binning import MISSING, assign_bins, find_gaps
 
@@ -58,8 +58,7 @@ def _learn(table: Table, max_bins: int) -> Bins:
             level_bins[j] = lookup = _level_bins(values, len(column.levels))
             nominal[j] = lookup[lookup != MISSING].max(initial=0) > 1
             continue
-        ordered = np.sort(values)
-        known = ordered[: ordered.searchsorted(np.nan)]
+        known = sorted_known(values)
         n_gaps = find_gaps(known, max_bins, counts, gaps)
         lower, upper = gaps[:, :n_gaps]
         middle = lower + (upper / 2 - lower / 2)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensemblage.core.levels import common_levels, median_of_sorted
+from ensemblage.core.levels import common_levels, median_of_sorted, sorted_known
 from ensemblage.core.table import Column, Table
 
 MAX_DUMMIES = 100
@@ -64,10 +64,8 @@ def _dummies(column: Column, values: np.ndarray) -> tuple[list[str], np.ndarray]
 def _learn(table: Table) -> Design:
     columns, order = table.schema.columns, table.schema.order
     sources = [j for j in order if not columns[j].has_levels]
-    names, fills, dummies = [columns[j].name for j in sources], [], {}
-    for j in sources:
-        ordered = np.sort(table.values[j])
-        fills.append(median_of_sorted(ordered[: ordered.searchsorted(np.nan)]))
+    names, dummies = [columns[j].name for j in sources], {}
+    fills = [median_of_sorted(sorted_known(table.values[j])) for j in sources]
     for j in order:
         if columns[j].has_levels:
             more, dummies[j] = _dummies(columns[j], table.values[j])

@@ -5,6 +5,12 @@ import numpy as np
 _FEW_LEVELS, _RARE = 20, 5
 
 
+def sorted_known(values: np.ndarray) -> np.ndarray:
+    """The values that are not missing, in order."""
+    ordered = np.sort(values)
+    return ordered[: ordered.searchsorted(np.nan)]
+
+
 def median_of_sorted(known: np.ndarray) -> float:
     """The median of sorted values, or 0 if there are none."""
     n = len(known)

@@ -68,6 +68,10 @@ class Schema:
             names.append(str(name))
         return list(dict.fromkeys(names))
 
+    def kept(self, keep: Any, argument: str = "keep") -> list[str]:
+        """The names of the columns in a `keep` parameter, which may be None."""
+        return [] if keep is None else self.resolve(keep, argument)
+
     def select(self, names: Iterable[str]) -> "Schema":
         """The schema of some columns. Names of columns that were left out are passed over."""
         by_name = {column.name: column for column in self.columns}

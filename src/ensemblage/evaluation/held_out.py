@@ -65,10 +65,8 @@ class HeldOut:
         """The weighted mean of each fold's records, and NaN for a fold that has none."""
         fold = np.repeat(np.arange(len(self.folds)), [len(test) for _, test in self.folds])
         weights = self.scheme.weights[self.rows] * ~np.isnan(values)
-        totals, sizes = (
-            np.bincount(fold, weights * np.nan_to_num(values)),
-            np.bincount(fold, weights),
-        )
+        totals = np.bincount(fold, weights * np.nan_to_num(values))
+        sizes = np.bincount(fold, weights)
         return totals / np.where(sizes > 0, sizes, np.nan)
 
     def tables(self, loss: Loss) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -44,25 +44,29 @@ class _Run:
     errors: dict[str, str]
 
 
+def _is_short(inner_cv: Any) -> bool:
+    return isinstance(inner_cv, str) and inner_cv == "short"
+
+
+def _other_folds(outer: list[Fold], i: int) -> list[Fold]:
+    """The other outer folds, as folds of the training rows of fold `i`.
+
+    The fit without folds i and j then serves both (outer i, inner j) and (outer j, inner i).
+    """
+    train, tests = outer[i][0], [test for j, (_, test) in enumerate(outer) if j != i]
+    return [(np.setdiff1d(train, test, assume_unique=True), test) for test in tests]
+
+
 def _inner_folds(
     stack: SuperLearner, data: Data, outer: list[Fold], inner_cv: Any, cv: Any
 ) -> list[list[Fold]]:
     """The folds inside each outer training set, and last those of the final model."""
+    if _is_short(inner_cv):
+        return [outer] * (len(outer) + 1)
     if inner_cv is None and len(outer) >= 3 and is_partition(outer, len(data)):
         if len(outer) > _MAX_SHARED_FOLDS and len(outer) >= data.trainable().scheme.n_units():
             return [*(folds_within(None, data, train) for train, _ in outer), outer]
-        # The fit without folds i and j serves both (outer i, inner j) and (outer j, inner i).
-        return [
-            *(
-                [
-                    (np.setdiff1d(train, rows, assume_unique=True), rows)
-                    for j, (_, rows) in enumerate(outer)
-                    if j != i
-                ]
-                for i, (train, _) in enumerate(outer)
-            ),
-            outer,
-        ]
+        return [*(_other_folds(outer, i) for i in range(len(outer))), outer]
     scheme = stack.cv if inner_cv is None else inner_cv
     final = outer if scheme is cv else make_folds(scheme, data, quiet=inner_cv is None)
     if is_given(scheme):
@@ -70,13 +74,23 @@ def _inner_folds(
     return [*(folds_within(scheme, data, train) for train, _ in outer), final]
 
 
+def _fold_records(
+    fitted: SuperLearner, request: Request, test: np.ndarray, names: list[str], data: Data
+) -> list[np.ndarray]:
+    """The predictions of an outer fold by the ensemble, the discrete choice and each entry."""
+    entries = gather(request.refit, test, names, fitted.outcome_)
+    entries[:, [name in fitted.errors_ for name in names]] = np.nan
+    exposure = None if data.exposure is None else data.exposure[test]
+    ways = (fitted.combination_, choose_best(fitted.cv_risk_))
+    combined = [way.combine(entries[:, way.used], exposure) for way in ways]
+    parts = [*combined, *entries.swapaxes(0, 1)]
+    return [data.outcome.restated(part, fitted.outcome_) for part in parts]
+
+
 def _run_stack(
     stack: SuperLearner, data: Data, outer: list[Fold], inner_cv: Any, cv: Any, keep: bool
 ) -> _Run:
-    is_short = isinstance(inner_cv, str) and inner_cv == "short"
-    *inner, final = (
-        [outer] * (len(outer) + 1) if is_short else _inner_folds(stack, data, outer, inner_cv, cv)
-    )
+    *inner, final = _inner_folds(stack, data, outer, inner_cv, cv)
     trainers, plan = stack._trainers(data), Plan(data)
     requests = [
         Request.add(plan, train, folds, test, keep)
@@ -89,26 +103,17 @@ def _run_stack(
     names, errors = model.learner_names_, dict(model.errors_)
     fold_models, parts = [], []
     for (_, test), request in zip(outer, requests, strict=True):
-        if is_short:
+        if _is_short(inner_cv):
             members = {name: request.refit.outputs[name].model for name in model.members_}
             fitted = model._with(members_=members)
         else:
             fitted = stack._with()._assemble(data, request, trainers)
-        entries = gather(request.refit, test, names, fitted.outcome_)
-        entries[:, [name in fitted.errors_ for name in names]] = np.nan
-        exposure = None if data.exposure is None else data.exposure[test]
-        ways = (fitted.combination_, choose_best(fitted.cv_risk_))
-        combined = [way.combine(entries[:, way.used], exposure) for way in ways]
-        own = [*combined, *entries.swapaxes(0, 1)]
-        parts.append([data.outcome.restated(part, fitted.outcome_) for part in own])
+        parts.append(_fold_records(fitted, request, test, names, data))
         fold_models.append(fitted)
         errors = fitted.errors_ | errors
     warn_of_failures(errors, " in some fits")
-    records = dict(
-        zip(
-            [ENSEMBLE, DISCRETE, *names], map(np.concatenate, zip(*parts, strict=True)), strict=True
-        )
-    )
+    joined = map(np.concatenate, zip(*parts, strict=True))
+    records = dict(zip([ENSEMBLE, DISCRETE, *names], joined, strict=True))
     weights = pd.DataFrame([fitted.weights_ for fitted in fold_models], columns=names)
     return _Run(records, model, fold_models, weights.rename_axis("fold"), errors)
 
@@ -258,7 +263,7 @@ def evaluate(
         loss=chosen.name if loss is None else loss,
         loss_label=chosen.label,
         loss_inferred=loss is None,
-        short_stacking=isinstance(inner_cv, str) and inner_cv == "short",
+        short_stacking=_is_short(inner_cv),
         n_rows=int(np.count_nonzero(data.weights)),
         n_groups=None if groups is None else data.trainable().scheme.n_units(),
         time_ordered=data.scheme.times is not None,

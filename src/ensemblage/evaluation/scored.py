@@ -24,11 +24,7 @@ class Scored:
 
     @classmethod
     def of(cls, held_out: HeldOut, name: str) -> Self:
-        rows, prediction, exposure = (
-            held_out.rows,
-            held_out.records[name],
-            held_out.exposure,
-        )
+        rows, prediction, exposure = held_out.rows, held_out.records[name], held_out.exposure
         scale = np.ones(len(rows)) if exposure is None else exposure[rows]
         every = cls(rows, held_out.y[rows], prediction, scale, held_out.outcome, held_out.scheme)
         is_predicted = ~np.isnan(prediction).reshape(len(rows), -1).any(axis=1)

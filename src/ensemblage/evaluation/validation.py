@@ -112,7 +112,8 @@ def validate(
 
     Returns
     -------
-    The DataFrame that `Evaluation.metrics` describes or, with `plot` or `ax`, the Axes.
+    DataFrame or Axes
+        The table that `Evaluation.metrics` describes or, with `plot` or `ax`, the Axes.
 
     Examples
     --------

@@ -64,15 +64,10 @@ class _GAM(Estimator):
             ordered = np.sort(matrix[term])
             places = np.linspace(0, 1, self.n_knots)
             knots = np.unique(ordered[np.rint(places * (len(ordered) - 1)).astype(np.intp)])
-            if (
-                2 * len(knots) <= self.n_knots
-            ):  # ties took the quantiles: use those of the distinct values
+            if 2 * len(knots) <= self.n_knots:  # ties took the quantiles: use the distinct values'
                 distinct = np.unique(ordered)
-                knots = np.unique(
-                    distinct[
-                        np.rint(places[::2] / places[::2][-1] * (len(distinct) - 1)).astype(np.intp)
-                    ]
-                )
+                positions = np.rint(places[::2] / places[::2][-1] * (len(distinct) - 1))
+                knots = np.unique(distinct[positions.astype(np.intp)])
             if len(knots) > 2:
                 splines.append(Spline(term, knots, _smooth_shapes(len(knots) + 1)))
             if (len(splines) + 1) * self.n_knots > _MAX_SPLINE_TERMS:
@@ -81,7 +76,7 @@ class _GAM(Estimator):
 
     def _groups(self, data: Data, splines: list[Spline]) -> Groups:
         schema, sources = data.table.schema, self.design_.sources
-        kept = schema.resolve([] if self.keep is None else self.keep, "keep")
+        kept = schema.kept(self.keep)
         is_dummy = np.arange(len(sources)) >= len(self.design_.fills)
         keys, members = np.unique(2 * sources + is_dummy, return_inverse=True)
         curves = np.repeat(np.arange(len(splines)), [len(spline.knots) for spline in splines])
@@ -99,10 +94,8 @@ class _GAM(Estimator):
         self.bounds_ = np.array([matrix.min(axis=1), matrix.max(axis=1)])[:, :, None]
         weights = data.weights * data.weights.sum() / (data.weights @ data.weights)
         lines, targets = standardise(matrix, weights), data.outcome.targets(data.y)
-        lines.scales[len(self.design_.fills) :], n_lines = (
-            0.5,
-            len(matrix),
-        )  # rare levels shrink more
+        lines.scales[len(self.design_.fills) :] = 0.5  # rare levels shrink more
+        n_lines = len(matrix)
         splines = self._splines(matrix, np.square(lines.matrix @ (targets * weights).T).sum(axis=1))
         scaled = (matrix - lines.centres[:, None]) / lines.scales[:, None]
         basis = np.vstack([scaled, *(spline(matrix) for spline in splines), np.ones(len(data))])

@@ -24,6 +24,7 @@ from ensemblage.learners.tuning import Curve
 
 _MAX_GRAM_TERMS = 500
 _STEPS_AT_ONCE = 10
+_LEAST_L1_RATIO = 1e-3
 _PATH_TOLERANCE, _FINAL_TOLERANCE = 1e-7, 1e-15
 
 
@@ -105,39 +106,41 @@ class _GLMNet(Linear):
     def _fit_path(self, data: Data, models: list[Self]) -> None:
         """Walk one path, and stop at the penalty of each of `models`."""
         design, schema = self._standardised_design(data), data.table.schema
-        kept = schema.resolve([] if self.keep is None else self.keep, "keep")
-        penalised = np.array(
-            [schema.columns[j].name not in kept for j in self.design_.sources], bool
-        )
-        everyone = np.arange(len(data))
-        l1_ratio = max(self.l1_ratio, 1e-3)  # no penalty empties a ridge, so start as R does
+        kept = schema.kept(self.keep)
+        is_penalised = np.array([name not in kept for name in schema.names], bool)
+        penalised = is_penalised[self.design_.sources]
         problems = _Problems(data, design, self.l1_ratio, penalised)
-        path = problems.on(everyone)
-        probe = (
-            path
-            if l1_ratio == self.l1_ratio
-            else _Problems(data, design, l1_ratio, penalised).on(everyone)
-        )
-        depth = 1e-4 if len(data) > len(penalised) else 1e-2
-        grid = probe.largest_penalty() * (1 + 1e-9) * depth ** np.linspace(0, 1, self.n_alphas)
-
-        curve = (
-            self._cross_validate(data, problems, grid)
-            if any(m.alpha is None for m in models)
-            else None
-        )
+        path = problems.on(np.arange(len(data)))
+        grid = self._grid(data, design, penalised, path)
+        is_tuned = any(model.alpha is None for model in models)
+        curve = self._cross_validate(data, problems, grid) if is_tuned else None
         for model in models:
             model.design_, model.alpha_ = self.design_, model.alpha
             if curve is not None and model.alpha is None:
                 model.alphas_, model.cv_losses_ = grid[: len(curve.losses)], curve.losses
                 model.alpha_ = float(grid[curve.choose(model.choose == "1se")])
-        penalties, reached = np.unique([*grid[::3], *(m.alpha_ for m in models)])[::-1].copy(), 0
+        self._solve(models, path, grid, design)
+
+    def _grid(
+        self, data: Data, design: Standardised, penalised: np.ndarray, path: Path
+    ) -> np.ndarray:
+        """The penalties to try, falling from the least that leaves the model empty."""
+        if self.l1_ratio < _LEAST_L1_RATIO:  # no penalty empties a ridge, so start as R does
+            path = _Problems(data, design, _LEAST_L1_RATIO, penalised).on(np.arange(len(data)))
+        depth = 1e-4 if len(data) > len(penalised) else 1e-2
+        return path.largest_penalty() * (1 + 1e-9) * depth ** np.linspace(0, 1, self.n_alphas)
+
+    def _solve(
+        self, models: list[Self], path: Path, grid: np.ndarray, design: Standardised
+    ) -> None:
+        """Go roughly down the grid, and solve exactly at each model's `alpha_`."""
+        penalties = np.unique([*grid[::3], *(model.alpha_ for model in models)])[::-1].copy()
+        reached = 0
         for model in sorted(models, key=lambda model: -model.alpha_):
             step = int((penalties > model.alpha_).sum())
             path.follow(penalties, min(reached, step), step, _PATH_TOLERANCE)
-            model._set_solution(
-                path.follow(penalties, step, step + 1, _FINAL_TOLERANCE)[0][0], design
-            )
+            solutions, _ = path.follow(penalties, step, step + 1, _FINAL_TOLERANCE)
+            model._set_solution(solutions[0], design)
             reached = step + 1
 
     def _cross_validate(self, data: Data, problems: _Problems, grid: np.ndarray) -> Curve:

@@ -118,10 +118,8 @@ class NewtonPath:
         n_classes, n_terms = self._state.gradients.shape
         solutions = np.zeros((stop - first, n_classes, n_terms + 1))
         scores = np.empty((stop - first, n_classes, len(self._watched)))
-        step, at_once = (
-            first,
-            1 + _WORK_AT_ONCE // (1 + n_classes**2 * n_terms * self.response.n_fitted),
-        )
+        step = first
+        at_once = 1 + _WORK_AT_ONCE // (1 + n_classes**2 * n_terms * self.response.n_fitted)
         while step < stop:
             goal = min(stop, step + at_once)
             step = solver.follow_path(
@@ -150,13 +148,10 @@ class NewtonPath:
     def _make_room(self) -> None:
         old = self._state
         n_classes, size, _ = old.grams.shape
-        room = min(
-            2 * size - 8, -(-old.order.shape[1] // 8) * 8
-        )  # never a power of two: caches alias
-        tables, grams = (
-            aligned_zeros(n_classes, solver.N_ROWS, room),
-            aligned_zeros(n_classes, room, room),
-        )
+        # Never a power of two, at which the processor's caches alias.
+        room = min(2 * size - 8, -(-old.order.shape[1] // 8) * 8)
+        tables = aligned_zeros(n_classes, solver.N_ROWS, room)
+        grams = aligned_zeros(n_classes, room, room)
         tables[:, :, :size], grams[:, :size, :size] = old.tables, old.grams
         self._state = old._replace(tables=tables, grams=grams)
 

@@ -145,10 +145,8 @@ def sum_trees(
     totals, places = np.zeros((nodes.values.shape[1], len(codes))), np.zeros((2, LANES), np.uint32)
     codes = codes if codes.shape[1] else np.zeros((len(codes), 1), np.uint8)
     n_trees = min(n_trees or UNLIMITED, len(nodes.starts) - 1)
-    limits, step = (
-        (int(max_depth or UNLIMITED), int(min_split)),
-        1 + _WORK_AT_ONCE // max(1, len(codes)),
-    )
+    limits = (int(max_depth or UNLIMITED), int(min_split))
+    step = 1 + _WORK_AT_ONCE // max(1, len(codes))
     for first in range(0, n_trees, step):
         add_trees(
             codes, nodes, first, int(min(first + step, n_trees)), *limits, 1.0, places, totals

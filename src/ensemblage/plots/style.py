@@ -5,14 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE = COLOURS = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#E69F00",
-    "#56B4E9",
-    "#CC79A7",
-)
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#CC79A7")
+BLUE, VERMILION = COLOURS[:2]
 INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
 _DETACHED = "detached"
 

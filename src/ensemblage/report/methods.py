@@ -100,7 +100,7 @@ def _rules(model: Any) -> list[str]:
         found.append(f"Tuning measured the held-out {model.scoring_label_}{regrown}, and {choice}.")
     else:
         found.append(f"The final penalty was fixed at {figure(model.alpha)}.")
-    if kept := model.schema_.resolve([] if model.keep is None else model.keep, "keep"):
+    if kept := model.schema_.kept(model.keep):
         found.append(f"The main effect of {joined(kept)} was not penalised.")
     limit = f", under a limit of {counted(model.max_terms, 'term')}" if model.max_terms else ""
     return [*found, f"The final model has {size_text(model.model_)}{limit}."]

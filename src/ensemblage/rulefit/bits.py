@@ -48,10 +48,8 @@ class RuleSet:
         bits = np.empty((first + len(self.literals), n_words(len(table))), np.uint64)
         if after is not None:
             bits[:first] = after
-        flags, answers = (
-            np.zeros(64 * WORDS, np.uint8),
-            np.empty((len(self.tests.sources), WORDS), np.uint64),
-        )
+        flags = np.zeros(64 * WORDS, np.uint8)
+        answers = np.empty((len(self.tests.sources), WORDS), np.uint64)
         rule_bits(table.values, self.tests, self.literals, flags, answers, bits[first:])
         return bits
 
@@ -79,16 +77,13 @@ class LineSet:
 
     @classmethod
     def of(cls, lines: Sequence[Line], schema: Schema) -> Self:
-        index, first = (
-            {name: j for j, name in enumerate(schema.names)},
-            {line.column: line for line in lines},
-        )
+        index = {name: j for j, name in enumerate(schema.names)}
+        first = {line.column: line for line in lines}
         places = {name: j for j, name in enumerate(first)}
         sources = np.array([places[line.column] for line in lines], np.int64)
         fills = np.array([line.fill for line in first.values()])
-        numbers = np.array([(x.low, x.high, x.origin, x.direction) for x in lines], float).reshape(
-            -1, 4
-        )
+        fields = [(line.low, line.high, line.origin, line.direction) for line in lines]
+        numbers = np.array(fields, float).reshape(-1, 4)
         centres = fills[sources]
         columns = np.array([index[name] for name in first], np.int64)
         bounds = numbers[:, :2] - centres[:, None]
@@ -114,10 +109,8 @@ class TermSet:
 
     @classmethod
     def of(cls, terms: Sequence[Term], schema: Schema) -> Self:
-        rules, lines = (
-            [t for t in terms if isinstance(t, Rule)],
-            [t for t in terms if isinstance(t, Line)],
-        )
+        rules = [t for t in terms if isinstance(t, Rule)]
+        lines = [t for t in terms if isinstance(t, Line)]
         return cls(RuleSet.of(rules, schema), LineSet.of(lines, schema))
 
     def on(self, table: Table) -> Terms:

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ensemblage.core.levels import median_of_sorted
+from ensemblage.core.levels import median_of_sorted, sorted_known
 from ensemblage.core.table import Table
 from ensemblage.rulefit.bits import RuleSet
 from ensemblage.rulefit.decimals import readable_cut
-from ensemblage.rulefit.main_effects import sorted_values
 from ensemblage.rulefit.terms import Condition, Rule
 
 
@@ -22,7 +21,7 @@ class Decoder:
 
     def _known(self, source: int) -> np.ndarray:
         if source not in self._sorted:
-            self._sorted[source] = sorted_values(self._table, source)
+            self._sorted[source] = sorted_known(self._table.values[source])
         return self._sorted[source]
 
     def _cut(self, source: int, edge: float) -> float:

@@ -47,7 +47,7 @@ class RuleFit(Settings):
     def _candidates(self, data: Data, sample: Data) -> Candidates:
         """Lines and dummies are those of all rows. Rules are grown on the sample."""
         schema = data.table.schema
-        keep = schema.resolve([] if self.keep is None else self.keep, "keep")
+        keep = schema.kept(self.keep)
         effects = main_effects(data.table, self._term_kinds(), self.clip, keep)
         pricing = Pricing(
             self.l1_ratio, self.length_penalty, self.linear_scale, keep, score_unit(data)
@@ -80,7 +80,7 @@ class RuleFit(Settings):
         self._sign()  # an unknown positive class is an error before the work, not after
         if self.exclude is not None:
             left_out = data.table.schema.resolve(self.exclude, "exclude")
-            kept = data.table.schema.resolve([] if self.keep is None else self.keep, "keep")
+            kept = data.table.schema.kept(self.keep)
             if both := [name for name in kept if name in left_out]:
                 raise ValueError(f"{both[0]!r} is in both keep and exclude. Take it out of one.")
             names = [name for name in data.table.schema.names if name not in left_out]
@@ -90,10 +90,8 @@ class RuleFit(Settings):
             candidates = self._candidates(data, sample)
             found, rules = self._select(sample, candidates)
             problem, solution = found.problem.narrowed(found.solutions[found.step])
-            terms, penalty = (
-                candidates.describe(rules, problem.numbers, data.table),
-                found.refit_penalty,
-            )
+            terms = candidates.describe(rules, problem.numbers, data.table)
+            penalty = found.refit_penalty
             if sample is data:
                 self._set_ladder(Ladder.fit(problem, terms, solution, penalty))
             else:  # the further rows had no say in the terms, so they need little shrinking
@@ -181,9 +179,10 @@ class RuleFit(Settings):
 
         Returns
         -------
-        DataFrame with `alpha`, `n_terms`, `loss`, the `se` of the lowest loss, and `chosen`; or,
-        with `plot=True` or `ax`, the Axes of its picture. The losses chose the penalty, so the
-        lowest flatters the model: `evaluate` scores it.
+        DataFrame or Axes
+            The columns are `alpha`, `n_terms`, `loss`, the `se` of the lowest loss, and `chosen`;
+            or, with `plot=True` or `ax`, the Axes of its picture. The losses chose the penalty, so
+            the lowest flatters the model: `evaluate` scores it.
         """
         check_is_fitted(self)
         table = pd.DataFrame(self.path_)

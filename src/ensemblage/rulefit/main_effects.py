@@ -6,19 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ensemblage.core.design import MAX_DUMMIES
-from ensemblage.core.levels import common_levels, median_of_sorted
+from ensemblage.core.levels import common_levels, median_of_sorted, sorted_known
 from ensemblage.core.table import Column, Table
 from ensemblage.rulefit.decimals import readable_cut, shortest_between
 from ensemblage.rulefit.terms import Condition, Line, Rule, Term
 
 KNOTS = np.arange(1, 12) / 12
 _SKETCH = 512  # quantiles that stand for a column in its terms' standard deviations
-
-
-def sorted_values(table: Table, source: int) -> np.ndarray:
-    """A column's values that are not missing, in order."""
-    ordered = np.sort(table.values[source])
-    return ordered[: ordered.searchsorted(np.nan)]
 
 
 def _median(known: np.ndarray) -> float:
@@ -28,7 +22,7 @@ def _median(known: np.ndarray) -> float:
 
 def typical_value(table: Table, source: int) -> float:
     """The median, or the commonest level: what a missing value counts as."""
-    column, known = table.schema.columns[source], sorted_values(table, source)
+    column, known = table.schema.columns[source], sorted_known(table.values[source])
     if column.kind == "category":
         return float(np.bincount(known.astype(np.intp), minlength=1).argmax())
     return _median(known)
@@ -108,24 +102,18 @@ def main_effects(
     """The lines, hinges and dummies that `kinds` asks for, and those of the columns in `keep`."""
     effects: list[MainEffect] = []
     for source in table.schema.order:
-        column, known = table.schema.columns[source], sorted_values(table, source)
+        column, known = table.schema.columns[source], sorted_known(table.values[source])
         if not len(known) or known[0] == known[-1]:
             continue
         is_kept = column.name in keep
-        has_line, has_two_values = (
-            is_kept or "linear" in kinds,
-            known[known.searchsorted(known[0], "right")] == known[-1],
-        )
+        has_line = is_kept or "linear" in kinds
+        has_two_values = known[known.searchsorted(known[0], "right")] == known[-1]
         if column.has_levels or column.kind == "boolean" or (has_two_values and "rules" in kinds):
             for condition, share in _dummies(table, source, known, is_kept) if has_line else []:
                 rule = Rule((condition,), "rule" if "rules" in kinds else "linear")
-                effects.append(
-                    MainEffect(
-                        rule, float(np.sqrt(share * (1 - share))), max(2, len(column.levels))
-                    )
-                )
+                spread = float(np.sqrt(share * (1 - share)))
+                effects.append(MainEffect(rule, spread, max(2, len(column.levels))))
         else:
-            effects += _lines(
-                column, known, clip, "hinges" in kinds and not has_two_values, has_line
-            )
+            has_hinges = "hinges" in kinds and not has_two_values
+            effects += _lines(column, known, clip, has_hinges, has_line)
     return effects

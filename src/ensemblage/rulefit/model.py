@@ -75,10 +75,8 @@ class RuleModel:
 
     def term_matrix(self, table: Table) -> np.ndarray:
         """The value of each term in each row, (terms, n)."""
-        table, index = (
-            self.own_columns(table),
-            {name: j for j, name in enumerate(self.schema.names)},
-        )
+        table = self.own_columns(table)
+        index = {name: j for j, name in enumerate(self.schema.names)}
         matrix = np.ones((len(self.terms), len(table)))
         for row, term in zip(matrix, self.terms, strict=True):
             for factor in term.factors:

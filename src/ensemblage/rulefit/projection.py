@@ -55,10 +55,8 @@ class Ranking:
         self._correlations = covariance / np.outer(self._scales, self._scales)
         np.fill_diagonal(self._correlations, 1 + _JITTER)
         slopes = solution[:, :-1] - solution[:, :-1].mean(axis=0) * (len(solution) > 1)
-        self._effects, whitener = (
-            slopes * np.sqrt(covariance.diagonal()),
-            _whitener(self._correlations),
-        )
+        self._effects = slopes * np.sqrt(covariance.diagonal())
+        whitener = _whitener(self._correlations)
         self.order, self.costs = np.arange(n_terms), np.empty(n_terms)
         table = np.ascontiguousarray(np.vstack([whitener.T @ whitener, self._effects]))
         eliminate(table, np.where(problem.unpenalised, 0.0, savings), self.order, self.costs)

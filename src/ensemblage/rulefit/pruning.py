@@ -28,10 +28,8 @@ def measured_model(problem: Problem, terms: tuple[Term, ...]) -> RuleModel:
     means, index = np.empty(len(terms)), {name: j for j, name in enumerate(table.schema.names)}
     products(engine, np.arange(n_rules), shares, means)
     means[:n_rules] = means[:n_rules].clip(0, 1)
-    spreads, supports = (
-        np.sqrt(means[:n_rules] * (1 - means[:n_rules])).tolist(),
-        means[:n_rules].tolist(),
-    )
+    spreads = np.sqrt(means[:n_rules] * (1 - means[:n_rules])).tolist()
+    supports = means[:n_rules].tolist()
     for j, term in enumerate(terms):
         if isinstance(term, Line):
             values = term(table.values[index[term.column]])

@@ -115,37 +115,36 @@ class Selector:
         ]
         return _shortest_good_step(curve, np.mean(conditions[1:], axis=0))
 
-    def select(self, problems: list[Problem]) -> Selection:
-        """Choose the terms of `problems[0]`, by the held-out loss of the others."""
-        pace, first_penalty = _STEPWISE if self.method in STEPWISE else _PENALISED, np.nan
-        paths: list[Path]
+    def _paths(self, problems: list[Problem]) -> tuple[list[Problem], list[Path], Pace, float]:
+        """The last stage's problems, paths and pace, and the first lasso's penalty or NaN."""
+        first_penalty = np.nan
         if self.method in TWO_STAGE:
             survivors, first_penalty = self._first_lasso(problems)
-        if self.method == "projection":
-            projections = [Projection(*own, first_penalty) for own in survivors]
-            problems, paths, pace = (
-                [own.problem for own in projections],
-                [*projections],
-                _PROJECTION,
-            )
-        else:
-            problems = (
-                [_reweighted(*own) for own in survivors] if self.method == "adaptive" else problems
-            )
-            paths = [(PENALISED | STEPWISE).get(self.method, Problem.path)(own) for own in problems]
+            if self.method == "projection":
+                projections = [Projection(*own, first_penalty) for own in survivors]
+                problems = [own.problem for own in projections]
+                return problems, [*projections], _PROJECTION, first_penalty
+            problems = [_reweighted(*own) for own in survivors]
+        make_path = (PENALISED | STEPWISE).get(self.method, Problem.path)
+        pace = _STEPWISE if self.method in STEPWISE else _PENALISED
+        return problems, [make_path(own) for own in problems], pace, first_penalty
 
-        n_steps = (
-            _MAX_STEPS if self.method == "stagewise" else min(_MAX_STEPS, len(problems[0].sizes))
-        )
-        penalties = (
-            np.full(n_steps + 1, np.nan)
-            if self.method in STEPWISE
-            else penalty_grid(problems, paths, pace)
-        )
-        if self.alpha is not None:
-            penalties = np.append(
-                penalties[penalties > self.alpha * (1 + 1e-12)], max(self.alpha, 1e-300)
-            )
+    def _penalties(self, problems: list[Problem], paths: list[Path], pace: Pace) -> np.ndarray:
+        """One for each step, down to `alpha` if it was given. A stepwise method's are NaN."""
+        if self.method in STEPWISE:
+            n_terms = len(problems[0].sizes)
+            n_steps = _MAX_STEPS if self.method == "stagewise" else min(_MAX_STEPS, n_terms)
+            penalties = np.full(n_steps + 1, np.nan)
+        else:
+            penalties = penalty_grid(problems, paths, pace)
+        if self.alpha is None:
+            return penalties
+        return np.append(penalties[penalties > self.alpha * (1 + 1e-12)], max(self.alpha, 1e-300))
+
+    def select(self, problems: list[Problem]) -> Selection:
+        """Choose the terms of `problems[0]`, by the held-out loss of the others."""
+        problems, paths, pace, first_penalty = self._paths(problems)
+        penalties = self._penalties(problems, paths, pace)
         solutions, curve = self.walker.walk(
             problems, paths, penalties, pace, to_the_end=self.alpha is not None
         )

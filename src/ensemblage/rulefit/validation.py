@@ -75,9 +75,8 @@ def tuning_score(data: Data, rows: np.ndarray, scoring: Any, costs: Any) -> Loss
         prices = class_costs(outcome, costs)
 
         def costly(y: np.ndarray, prediction: np.ndarray, _floor: float) -> np.ndarray:
-            return (y != (outcome.probabilities(prediction) * prices).argmax(axis=1)) * prices[
-                y.astype(int)
-            ]
+            chosen = (outcome.probabilities(prediction) * prices).argmax(axis=1)
+            return (y != chosen) * prices[y.astype(int)]
 
         return Loss(scoring, "misclassification cost", costly)
     known = [loss.name for loss in outcome.losses] + ["auc"] * isinstance(outcome, Binary)

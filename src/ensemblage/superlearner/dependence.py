@@ -40,10 +40,8 @@ def _like(series: pd.Series, column: Column, values: np.ndarray) -> pd.Series:
 
 def _at_points(table: Table, names: tuple[str, ...], points: np.ndarray) -> Table:
     """The table's rows once for each point, also in the form that the user gave them."""
-    rows, point_of = (
-        np.tile(np.arange(len(table)), points.shape[1]),
-        np.arange(points.shape[1]).repeat(len(table)),
-    )
+    rows = np.tile(np.arange(len(table)), points.shape[1])
+    point_of = np.arange(points.shape[1]).repeat(len(table))
     values, given = table.values.take(rows, axis=1), pd.DataFrame(table.source)
     frame, given_names = given.take(rows).reset_index(drop=True), source_names(table.source)[0]
     for name, own in zip(names, points, strict=True):

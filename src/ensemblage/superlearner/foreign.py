@@ -248,15 +248,13 @@ class Adapted(Estimator):
         if not isinstance(outcome, Classes) or not classifies_rows(self.estimator_):
             with config_context(enable_metadata_routing=False):
                 values = np.asarray(self.estimator_.predict(X, **options), float)
-            return (values[:, 0] if values.shape == (len(table), 1) else values).clip(
-                *outcome.bounds
-            )
+            values = values[:, 0] if values.shape == (len(table), 1) else values
+            return values.clip(*outcome.bounds)
         with config_context(enable_metadata_routing=False):
             shares = np.asarray(self.estimator_.predict_proba(X, **options), float)
         if not self._counts_classes() and hasattr(self.estimator_, "classes_"):
-            shares = shares[
-                :, class_codes(np.asarray(self.estimator_.classes_), outcome.classes).argsort()
-            ]
+            codes = class_codes(np.asarray(self.estimator_.classes_), outcome.classes)
+            shares = shares[:, codes.argsort()]
         return shares if outcome.shape else shares[:, 1]
 
 

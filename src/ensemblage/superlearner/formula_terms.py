@@ -10,7 +10,7 @@ import pandas as pd
 
 from ensemblage.core.checks import counted, warn
 from ensemblage.core.design import MAX_DUMMIES
-from ensemblage.core.levels import common_levels, median_of_sorted
+from ensemblage.core.levels import common_levels, median_of_sorted, sorted_known
 from ensemblage.core.table import Column, Schema, Table
 from ensemblage.superlearner.formula import Formula
 from ensemblage.superlearner.library import unused_name
@@ -38,7 +38,7 @@ def _typed(column: Column, values: np.ndarray) -> Any:
 
 
 def _ingredient(column: Column, values: np.ndarray, is_factor: bool) -> Ingredient:
-    known = np.sort(values[values == values])
+    known = sorted_known(values)
     if column.kind == "category":
         counts, common = common_levels(values, len(column.levels), MAX_DUMMIES)
         # The commonest level comes first: it is the reference, as it is for a main effect.

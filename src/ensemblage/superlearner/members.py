@@ -39,11 +39,9 @@ class Member:
 
     def view(self, table: Table) -> Table:
         """The ensemble's table as the model reads it."""
-        table, formula = (
-            (table if self.columns is None else table.select(self.columns)),
-            self.formula,
-        )
-        return table if formula is None else formula.table(table)
+        if self.columns is not None:
+            table = table.select(self.columns)
+        return table if self.formula is None else self.formula.table(table)
 
     def _predict(self, table: Table) -> np.ndarray:
         prediction = self.model._predict(self.view(table))

@@ -232,8 +232,8 @@ class SuperLearner(ShownWhenFitted, Estimator):
 
         Returns
         -------
-        DataFrame of rows by entries
-            For three classes or more, and for hazards, a dict of arrays by entry name.
+        DataFrame or dict
+            Rows by entries. For three classes or more, and for hazards, arrays by entry name.
         """
         table, shape = self._table(X), self.outcome_.shape
         parts = {

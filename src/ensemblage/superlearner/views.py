@@ -37,7 +37,7 @@ class View:
         keep = [
             column
             for given in (learner.keep, own_keep)
-            for column in schema.resolve([] if given is None else given, f"keep of {owner}")
+            for column in schema.kept(given, f"keep of {owner}")
         ]
         columns = None
         if learner.columns is not None:

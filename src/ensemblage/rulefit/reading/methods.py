@@ -67,7 +67,8 @@ class Readable(ShownWhenFitted, RuleFit):
 
         Returns
         -------
-        DataFrame with `feature` or `term`, `importance`, and `relative`, whose largest is 100.
+        DataFrame or Axes
+            The columns are `feature` or `term`, `importance`, and `relative`, whose largest is 100.
 
         Examples
         --------
@@ -111,8 +112,9 @@ class Readable(ShownWhenFitted, RuleFit):
 
         Returns
         -------
-        DataFrame with the index of `X`: `baseline`, the shares, their `total`, and the `prediction`
-        or `probability`. With three classes or more it has the rows once for each `class`.
+        DataFrame or Axes
+            Indexed as `X`, with `baseline`, the shares, their `total`, and the `prediction` or
+            `probability`. With three classes or more it has the rows once for each `class`.
 
         Examples
         --------
@@ -153,8 +155,9 @@ class Readable(ShownWhenFitted, RuleFit):
 
         Returns
         -------
-        DataFrame with the features, `dependence`, and the `share` of rows nearest to each point.
-        With three classes or more it has the points once for each `class`.
+        DataFrame or Axes
+            The columns are the features, `dependence`, and the `share` of rows nearest to each
+            point. With three classes or more it has the points once for each `class`.
 
         Examples
         --------
@@ -204,9 +207,11 @@ class Readable(ShownWhenFitted, RuleFit):
 
         Returns
         -------
-        DataFrame with `features`, `h`, and `strength`, the root mean square of the interaction.
-        A null adds its means `null_h` and `null_strength`; the `band` that no set's strength
-        passes in 95% of draws; `above_band`; and a `p_value` adjusted for all the sets.
+        DataFrame or Axes
+            The columns are `features`, `h`, and `strength`, the root mean square of the
+            interaction. A null adds its means `null_h` and `null_strength`; the `band` that no
+            set's strength passes in 95% of draws; `above_band`; and a `p_value` adjusted for all
+            the sets.
 
         Examples
         --------
@@ -271,9 +276,10 @@ class Readable(ShownWhenFitted, RuleFit):
 
         Returns
         -------
-        DataFrame of terms and then columns, with `name`, `kind` (a term's, or "column"),
-        `frequency`, the model's own `importance`, and its 5%, 50% and 95% points over resamples:
-        `importance_low`, `importance_median` and `importance_high`.
+        DataFrame or Axes
+            Rows of terms and then of columns, with `name`, `kind` (a term's, or "column"),
+            `frequency`, the model's own `importance`, and its 5%, 50% and 95% points over
+            resamples: `importance_low`, `importance_median` and `importance_high`.
 
         Examples
         --------
@@ -322,7 +328,8 @@ class Readable(ShownWhenFitted, RuleFit):
 
         Returns
         -------
-        str; or a dict by class, for the probabilities or scores of three classes or more.
+        str or dict
+            The SQL; or a dict by class, for the probabilities or scores of three classes or more.
 
         Examples
         --------
