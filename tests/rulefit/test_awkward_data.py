@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import ensemblage as en
 from ensemblage.rulefit.selection import METHODS
 from tests.rulefit.samples import KINDS, assert_same_model, means, patients, rulefit
 
@@ -117,3 +118,14 @@ def test_separated_classes_and_a_class_of_one_row_stay_finite(selection):
     model = rulefit("multiclass", selection=selection, cv=3).fit(x, y)
     assert np.isfinite(model.rules().coefficient).all()
     assert model.score(x, y) > 0.95
+
+
+@pytest.mark.parametrize("n_rows", [200, 2000])
+def test_an_effect_that_reverses_between_two_groups_is_found(n_rows):
+    random = np.random.default_rng(1)
+    X = pd.DataFrame(random.normal(size=(n_rows, 8)), columns=list("abcdefgh"))
+    X["sex"], X["treated"] = np.tile(["f", "m"], n_rows // 2), np.arange(n_rows) % 4 < 2
+    truth = 3.0 * ((X["sex"] == "f") ^ X["treated"])
+    model = en.RuleFitRegressor(random_state=0).fit(X, truth + random.normal(size=n_rows))
+    assert model.score(X, truth) > 0.95
+    assert model.rules()["n_conditions"].sum() <= 6

@@ -13,6 +13,7 @@ from ensemblage.core.table import Table
 from ensemblage.learners.booster import huber_delta, weighted_quantile
 from ensemblage.learners.paths import NO_ROWS
 from ensemblage.rulefit.bits import RuleSet, TermSet
+from ensemblage.rulefit.crossovers import crossovers
 from ensemblage.rulefit.decoding import Decoder
 from ensemblage.rulefit.generation import (
     Generator,
@@ -20,6 +21,7 @@ from ensemblage.rulefit.generation import (
     extra_levels,
     node_rules,
     rule_sizes,
+    with_quadrants,
 )
 from ensemblage.rulefit.main_effects import MainEffect
 from ensemblage.rulefit.problem import Problem
@@ -29,6 +31,7 @@ MAX_GROWING_ROWS = 200_000  # trees see at most so many rows; coefficients see t
 _HINGE_SCALE = 0.7  # against a line: there are many hinges, so more of them fit by chance
 _PRICE_OF_A_LEVEL = 0.1  # in conditions, for each level past the first that a set names
 _PRICE_OF_A_BIT = 0.15  # a dummy pays at least this for each bit that tells its level
+_SPREAD_OF_A_QUADRANT = math.sqrt(3) / 4  # one with no cut to choose pays as a dummy does
 
 
 @dataclass(frozen=True)
@@ -82,11 +85,17 @@ class Candidates:
         self._no_rules = RuleSet.of([], data.table.schema)
 
     def _problem(
-        self, train: np.ndarray, test: np.ndarray, rules: RuleSet, delta: float
+        self,
+        train: np.ndarray,
+        test: np.ndarray,
+        rules: RuleSet,
+        delta: float,
+        n_quadrants: int = 0,
     ) -> Problem:
         first, sizes = len(self._terms.bits), rule_sizes(rules)
         terms = self._terms._replace(bits=rules.bits(self._data.table, self._terms.bits))
         prices = np.insert(self._prices, first, self._pricing.of_rules(rules, sizes))
+        prices[first : first + n_quadrants] = _SPREAD_OF_A_QUADRANT / self._pricing.linear_scale
         sizes = np.insert(np.ones(len(self._prices), np.int64), first, sizes)
         factors, numbers = self._pricing.factors(prices), np.arange(len(prices))
         return Problem(self._data, train, test, terms, factors, sizes, numbers, delta)
@@ -105,8 +114,8 @@ class Candidates:
         path.follow((path.largest_penalty() or 1) * np.geomspace(1, depth, 8), 0, 8, 1e-5)
         return path.response.scores
 
-    def _grow(self, generator: Generator, train: np.ndarray) -> tuple[RuleSet, float]:
-        """The distinct rules of trees on `train`, and the bend of Huber's loss."""
+    def _grow(self, generator: Generator, train: np.ndarray) -> tuple[RuleSet, float, int]:
+        """The distinct rules for `train`, Huber's bend, and how many exact quadrants lead them."""
         seed = derive(self._seed, train)
         if len(train) > MAX_GROWING_ROWS:
             train = np.sort(np.random.default_rng(seed).choice(train, MAX_GROWING_ROWS, False))
@@ -114,17 +123,23 @@ class Candidates:
         bins, codes = binned(self._data.table)
         nodes, delta = generator.grow(self._data, train, bins, codes, seed, self._huber, additive)
         rules, table = node_rules(nodes, bins), self._data.table.take(train)
+        n_exact = 0
+        if generator.seeks_crossovers:
+            columns, cuts, n_exact = crossovers(self._data, train, codes, bins.nominal)
+            rules = with_quadrants(rules, columns, cuts, nodes, bins)
         n_dummies, bits = len(self._terms.bits), rules.bits(table, self._shared.rules.bits(table))
         simplest_first = np.append(np.zeros(n_dummies), rule_sizes(rules)).argsort(kind="stable")
         kept = distinct_rules(bits, len(table), simplest_first) - n_dummies
-        return RuleSet(rules.tests, rules.literals[kept[kept >= 0][: generator.max_rules]]), delta
+        kept = kept[kept >= 0][: generator.max_rules]
+        n_quadrants = int((kept < 4 * n_exact).sum())
+        return RuleSet(rules.tests, rules.literals[kept]), delta, n_quadrants
 
     def problem(self, train: np.ndarray, test: np.ndarray) -> tuple[Problem, RuleSet]:
         """The problem on `train`, and the rules that were grown for it."""
         if self._generator is None:
             return self._without_rules(train, test), self._no_rules
-        rules, delta = self._grow(self._generator, train)
-        return self._problem(train, test, rules, delta), rules
+        rules, delta, n_quadrants = self._grow(self._generator, train)
+        return self._problem(train, test, rules, delta, n_quadrants), rules
 
     def describe(self, rules: RuleSet, numbers: np.ndarray, table: Table) -> tuple[Term, ...]:
         """Some terms of the problem that has these rules, with cuts that suit `table`."""

@@ -56,6 +56,12 @@ class Generator:
     interaction_suppression: float
     splitter: str
 
+    @property
+    def seeks_crossovers(self) -> bool:
+        """Whether nothing in the settings holds interactions back."""
+        has_stumps = self.max_depth == 1 or self.tree_size == 2
+        return not has_stumps and self.splitter == "cart" and self.interaction_suppression <= 1
+
     def _share(self, size: float) -> float:
         if not isinstance(self.subsample, str):
             return self.subsample
@@ -73,10 +79,8 @@ class Generator:
         return leaves[: 1 + np.cumsum(2 * leaves - 2).searchsorted(self.max_rules)]
 
     def _growth(self, data: Data, n_columns: int, n_drawn: int) -> Growth:
-        tried, is_unbiased = (
-            max(1, count_columns(self.max_features, n_columns)),
-            self.splitter == "unbiased",
-        )
+        tried = max(1, count_columns(self.max_features, n_columns))
+        is_unbiased = self.splitter == "unbiased"
         min_leaf = (
             max(self.min_samples_leaf, 7)
             if is_unbiased
@@ -175,6 +179,23 @@ def node_rules(nodes: Nodes, bins: Bins) -> RuleSet:
     while (literal_of[at := parent_of[at]] >= 0).any():
         steps.append(literal_of[at])
     return RuleSet(_tests(splits % 2**20, splits >> 20, nodes, bins), np.column_stack(steps))
+
+
+def with_quadrants(
+    rules: RuleSet, columns: np.ndarray, cuts: np.ndarray, nodes: Nodes, bins: Bins
+) -> RuleSet:
+    """`rules`, after the four that each pair of cuts makes. Both arrays are (pairs, 2)."""
+    if not len(columns):
+        return rules
+    old, new = rules.tests, _tests(columns.ravel(), cuts.ravel(), nodes, bins)
+    new = new._replace(offsets=np.where(new.offsets < 0, -1, new.offsets + len(old.members)))
+    tests = Tests(*(np.concatenate(parts) for parts in zip(old, new, strict=True)))
+    numbers = len(old.sources) + np.arange(columns.size).reshape(-1, 1, 2)
+    quadrants = (2 * numbers + np.array([[0, 0], [0, 1], [1, 0], [1, 1]])).reshape(-1, 2)
+    literals = np.full((len(quadrants) + len(rules.literals), max(2, rules.literals.shape[1])), -1)
+    literals[: len(quadrants), :2] = quadrants
+    literals[len(quadrants) :, : rules.literals.shape[1]] = rules.literals
+    return RuleSet(tests, literals)
 
 
 def rule_sizes(rules: RuleSet) -> np.ndarray:
