@@ -79,3 +79,12 @@ def test_an_encoding_learns_nothing_from_rows_outside_its_training_set():
     part = table.take(np.arange(3))
     np.testing.assert_array_equal(designed(part)[0].matrix(table), designed(alone)[0].matrix(new))
     np.testing.assert_array_equal(binned(part)[0].codes(table), binned(alone)[0].codes(new))
+
+
+def test_periods_are_dates_and_durations_held_as_objects_are_days():
+    table = table_of(
+        month=pd.PeriodIndex(["1970-01", None, "1970-03"], freq="M"),
+        stay=pd.Series([pd.Timedelta(hours=36), None, pd.Timedelta(0)], dtype=object),
+    )
+    assert [column.kind for column in table.schema.columns] == ["date", "number"]
+    np.testing.assert_array_equal(table.values, [[0, np.nan, 59], [1.5, np.nan, 0]])

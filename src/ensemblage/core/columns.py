@@ -14,7 +14,8 @@ from ensemblage.core.table import Column, Kind, natural_key
 MICROSECONDS_A_DAY = 86_400_000_000
 _KINDS_OF_OBJECTS: dict[str, Kind] = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty"], "number"),
-    **dict.fromkeys(["date", "datetime", "datetime64"], "date"),
+    **dict.fromkeys(["date", "datetime", "datetime64", "period"], "date"),
+    "timedelta": "number",
     "boolean": "boolean",
 }
 
@@ -52,6 +53,8 @@ def _positions(codes: np.ndarray, labels: list[str], levels: tuple[str, ...]) ->
 
 
 def _days(series: pd.Series) -> np.ndarray:
+    if types.infer_dtype(series, skipna=True) == "period":  # a month, say, counts as its start
+        series = pd.Series(pd.PeriodIndex(series).to_timestamp())
     moments = pd.to_datetime(series, utc=True, format="ISO8601").dt.tz_localize(None)
     ticks = moments.to_numpy("datetime64[us]")
     return np.where(np.isnat(ticks), np.nan, ticks.view(np.int64) / MICROSECONDS_A_DAY)
@@ -64,6 +67,8 @@ def as_moment(days: float) -> datetime.datetime:
 
 
 def _numbers(series: pd.Series) -> np.ndarray:
+    if series.dtype == object and types.infer_dtype(series, skipna=True) == "timedelta":
+        series = pd.to_timedelta(series)
     if series.dtype.kind == "m":
         series = series / pd.Timedelta(days=1)
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
