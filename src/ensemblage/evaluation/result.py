@@ -174,8 +174,9 @@ class Evaluation:
 
         Returns
         -------
-        DataFrame with `name`, `metric`, `estimate`, `se`, `low`, `high` and `n_rows`; and, where
-        they apply, `by`, `positive_class` and `failed`.
+        DataFrame
+            The columns are `name`, `metric`, `estimate`, `se`, `low`, `high` and `n_rows`; and,
+            where they apply, `by`, `positive_class` and `failed`.
 
         Examples
         --------
@@ -221,9 +222,10 @@ class Evaluation:
 
         Returns
         -------
-        DataFrame, most important first, with `feature`, `importance`, its `se`, and a 95% interval
-        from `low` to `high` that is conditional on the fitted models; or, with `plot=True` or `ax`,
-        the Axes of its picture.
+        DataFrame or Axes
+            Most important first, with `feature`, `importance`, its `se`, and a 95% interval from
+            `low` to `high` that is conditional on the fitted models; or, with `plot=True` or `ax`,
+            the Axes of its picture.
 
         Examples
         --------
@@ -259,7 +261,7 @@ class Evaluation:
         kind : {"comparison", "weights", "fitted", "roc", "net_benefit"}
             "comparison" shows the loss in each outer fold, with its mean and standard deviation,
             ranked as in `summary`. "weights" shows each entry's weight in each outer fold.
-            "fitted" sets out-of-fold predictions against the outcome: for two classes, as a
+            "fitted" sets out-of-fold predictions against the outcome: for classes, as a
             calibration plot. "roc" and "net_benefit" are for classes.
         ax : Axes, optional
             Where to draw. By default, in a new figure of a size that suits.
