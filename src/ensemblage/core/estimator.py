@@ -192,6 +192,15 @@ class Regressor(RegressorMixin, Estimator):
         scale = inputs.read_exposure(table.source, self.outcome_, exposure, offset)
         return self._predict(table) if scale is None else self._predict(table) * scale
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², on the rows that have an outcome."""
+        from sklearn.metrics import r2_score
+
+        known, y, weights = inputs.rows_to_score(X, y, sample_weight)
+        return float(
+            r2_score(inputs.numbers("y", y), self.predict(X)[known], sample_weight=weights)
+        )
+
 
 class Classifier(ClassifierMixin, Estimator):
     """Two classes or more, with any labels."""
@@ -217,3 +226,12 @@ class Classifier(ClassifierMixin, Estimator):
         """The most probable class of each row."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of right classes, among the rows that have one."""
+        known, y, weights = inputs.rows_to_score(X, y, sample_weight)
+        predicted = inputs.class_codes(self.predict(X)[known], self.classes_)
+        actual = inputs.class_codes(y, self.classes_)
+        if np.isnan(actual).all():  # some labels may be new, but not all
+            inputs.known_classes(y, self.classes_)
+        return float(np.average(predicted == actual, weights=weights))

@@ -174,6 +174,16 @@ def read_scheme(source: Any, sample_weight: Any, groups: Any, time_order: Any) -
     return FoldScheme(weights, *codes)
 
 
+def rows_to_score(X: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which rows have an outcome, and those rows' outcomes and weights."""
+    source = as_source(X)
+    y, weights = vector(source, "y", y), read_scheme(source, sample_weight, None, None).weights
+    known = ~pd.isna(y)
+    if not weights[known].any():
+        raise ValueError("y is missing (NaN) in every row that has a weight.")
+    return known, y[known], weights[known]
+
+
 def read_data(
     X: Any,
     y: Any,
