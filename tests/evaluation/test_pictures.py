@@ -97,14 +97,10 @@ def test_every_plot_draws_on_the_given_axes(classes, kind):
     figure.canvas.draw()
 
 
-def test_three_classes_have_a_calibration_curve_each_and_need_a_class_for_roc():
-    classes = np.digitize(y, [-1, 1])
-    result = en.evaluate(en.learners.GLMClassifier(), X, classes, cv=3)
-    lines = {line.get_label(): line for line in result.plot("fitted").lines}
-    for k in range(3):  # ten bins of twenty rows
-        assert lines[str(k)].get_xdata().mean() == pytest.approx(result.predictions[:, k].mean())
-        assert lines[str(k)].get_ydata().mean() == pytest.approx(np.mean(classes == k))
-    assert result.plot("fitted", positive_class=2).get_ylabel() == "Observed share of class 2"
+def test_three_classes_have_no_fitted_plot_and_need_a_class_for_a_curve():
+    result = en.evaluate(en.learners.GLMClassifier(), X, np.digitize(y, [-1, 1]), cv=3)
+    with pytest.raises(ValueError, match="not defined for a multiclass outcome"):
+        result.plot("fitted")
     with pytest.raises(ValueError, match="Give positive_class, one of 0, 1, 2"):
         result.plot("roc")
     assert result.plot("roc", positive_class=2).get_ylabel() == "Sensitivity for class 2"

@@ -84,7 +84,7 @@ def plot_rows(
     outcome, subject = held_out.outcome, next(iter(held_out.records))
     rivals = [name for name in ranked if name not in (subject, DISCRETE)]
     usual = [subject, *(name for name in rivals if not np.isnan(held_out.records[name]).any())]
-    if kind == "fitted" and outcome.kind in ("density", "survival"):
+    if kind == "fitted" and outcome.kind in ("multiclass", "density", "survival"):
         raise ValueError(
             f'plot("fitted") is not defined for a {outcome.kind} outcome, whose prediction is not '
             'one number a row. Use the table of metrics, or an evaluation\'s plot("comparison").'
@@ -94,13 +94,6 @@ def plot_rows(
     if kind == "fitted" and len(models) > 1:
         raise ValueError(f'plot("fitted") draws one model, but names holds {listed(models)}.')
     if isinstance(outcome, Classes):
-        if position is None and kind == "fitted":
-            (own,) = models.values()
-            bins = {
-                str(label): curves.calibration_bins(own.against_rest(k))
-                for k, label in enumerate(outcome.classes)
-            }
-            return predictions.plot_calibrations(bins, ax)
         if position is None:
             raise ValueError(
                 f'plot("{kind}") sets one class against the rest. '

@@ -261,7 +261,7 @@ class Evaluation:
         kind : {"comparison", "weights", "fitted", "roc", "net_benefit"}
             "comparison" shows the loss in each outer fold, with its mean and standard deviation,
             ranked as in `summary`. "weights" shows each entry's weight in each outer fold.
-            "fitted" sets out-of-fold predictions against the outcome: for classes, as a
+            "fitted" sets out-of-fold predictions against the outcome: for two classes, as a
             calibration plot. "roc" and "net_benefit" are for classes.
         ax : Axes, optional
             Where to draw. By default, in a new figure of a size that suits.

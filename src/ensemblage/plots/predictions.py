@@ -75,19 +75,6 @@ def _n_columns(names: Any) -> int:
     return 2 if max(map(len, names)) <= 28 else 1
 
 
-def plot_calibrations(bins: dict[str, pd.DataFrame], ax: Any = None) -> Any:
-    """For each class, its bins' `observed` shares against `predicted`."""
-    ax = axes(ax, 5.4, 5.2 + 0.2 * len(bins) / _n_columns(bins))
-    curves = {name: (np.array(b["predicted"]), np.array(b["observed"])) for name, b in bins.items()}
-    lines = _lines(ax, curves)
-    for line in lines:
-        line.set(marker="o", markersize=4, linewidth=1.1)
-    _diagonal(ax, 0, 1)
-    ax.set(xlabel="Predicted probability of the class", ylabel="Observed share of the class")
-    legend_below(ax, _n_columns(bins), lines)
-    return ax
-
-
 def plot_roc(curves: dict[str, tuple[np.ndarray, np.ndarray]], event: str, ax: Any = None) -> Any:
     """Curves of (false positive rate, true positive rate), by label."""
     ax = axes(ax, 5.4, 5.2 + 0.2 * len(curves) / _n_columns(curves))
