@@ -17,6 +17,8 @@ class Ran(NamedTuple):
     err: str
 
     def table(self, **options):
+        if pd.__version__.startswith("2."):  # its default parser loses the last digit
+            options["float_precision"] = "round_trip"
         return pd.read_csv(io.StringIO(self.out), **options)
 
 

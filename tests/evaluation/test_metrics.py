@@ -79,7 +79,7 @@ def test_many_classes_get_the_mean_auc_or_one_class_against_the_rest():
     assert found(result.metrics()) == pytest.approx(
         {
             "auc": metrics.roc_auc_score(grades, p, multi_class="ovr", **weighted),
-            "brier": metrics.brier_score_loss(grades, p, **weighted),
+            "brier": np.average(np.square(p - np.eye(3)[grades]).sum(axis=1), weights=weights),
             "log_loss": metrics.log_loss(grades, p, **weighted),
             "accuracy": metrics.accuracy_score(grades, p.argmax(axis=1), **weighted),
         }
@@ -224,7 +224,7 @@ def test_densities_and_survival_get_their_own_losses():
         (labels, {"positive_class": "Ill"}, "Did you mean 'ill'"),
         (labels, {"plot": "comparison"}, "plot='comparison' is not known"),
         (labels, {"plot": "roc", "by": site}, "by is for the table"),
-        (events, {}, "the model's classes are 'ill', 'well'"),
+        (events, {}, "but the classes are 'ill', 'well'"),
     ],
 )
 def test_validate_names_a_wrong_argument(y, options, message):

@@ -27,7 +27,7 @@ TABLE = pd.DataFrame(
     {
         "age": [61, 47, 55, 39],
         "bmi": [24.5, np.nan, 1031.25, -0.5],
-        "site": ["Zürich", "New York", "Zürich", None],
+        "site": ["Zürich", "New York", "Zürich", np.nan],
         "seen": np.array(["2024-01-31", "2023-12-02", "2024-03-15", "2022-07-04"], "M8[us]"),
         "smokes": [True, False, False, True],
     }
@@ -297,7 +297,7 @@ def test_stata_labels_dates_and_lettered_missing_values_are_honoured(tmp_path):
 
 
 def test_a_sas_transport_file_is_read(tmp_path):
-    table = TABLE[["age", "bmi"]].assign(site=["a", "b", "a", None])
+    table = TABLE[["age", "bmi"]].assign(site=["a", "b", "a", np.nan])
     pyreadstat.write_xport(table, tmp_path / "study.xpt")
     assert_frame_equal(read_data(tmp_path / "study.xpt"), table)
 

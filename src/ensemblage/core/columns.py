@@ -41,7 +41,7 @@ def _kind(series: pd.Series) -> Kind:
 def _labelled(series: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each row's position among the column's labels (-1 if missing), and those labels."""
     try:
-        codes, distinct = pd.factorize(series.array)
+        codes, distinct = series.array.factorize()
     except TypeError:  # values that cannot be hashed, such as lists
         codes, distinct = pd.factorize(series.map(str, na_action="ignore"))
     return codes, [label(value) for value in distinct.tolist()]
