@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.tables import Split
 
-PATIENCE = 120  # seconds, after which a slow Python peer is stopped and counted as having finished
+PATIENCE = 60  # seconds, after which a slow Python peer is stopped and counted as having finished
 
 
 class OutOfTime(BaseException):

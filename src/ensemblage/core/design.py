@@ -18,7 +18,6 @@ class Design:
     sources: np.ndarray  # (terms,) int64: the table's column behind each term
     fills: np.ndarray  # one for each number
     dummies: dict[int, np.ndarray]  # by source: (its dummies, levels + 1) bool, missing last
-    n_flags: int
 
     def matrix(self, table: Table, *, keep_missing: bool = False) -> np.ndarray:
         """The terms of each row, (terms, n). With `keep_missing`, nothing is filled in."""
@@ -73,9 +72,7 @@ def _learn(table: Table) -> Design:
     incomplete = np.isnan(table.values).any(axis=1)
     flagged = [j for j in order if incomplete[j]]
     names += [f"{columns[j].name} is missing" for j in flagged]
-    return Design(
-        names, np.array(sources + flagged, np.int64), np.array(fills), dummies, len(flagged)
-    )
+    return Design(names, np.array(sources + flagged, np.int64), np.array(fills), dummies)
 
 
 def designed(table: Table) -> tuple[Design, np.ndarray]:

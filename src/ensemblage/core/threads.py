@@ -38,6 +38,7 @@ class ProcessSetting:
 
 
 _blas_limit = ProcessSetting()
+_held = threading.local()
 
 
 @lru_cache(maxsize=1)
@@ -51,9 +52,16 @@ def _thread_pools(_n_modules: int) -> tuple[ThreadpoolController, ThreadpoolCont
 def one_thread() -> Iterator[None]:
     """Hold BLAS and OpenMP to one thread: no oversubscription, and the same sums everywhere."""
     pools, blas = _thread_pools(len(sys.modules))
-    # BLAS has one limit for the process, and OpenMP one for each thread.
-    with _blas_limit.held(blas, lambda: blas.limit(limits=1)), pools.limit(limits=1):
+    if (outer := getattr(_held, "pools", None)) is pools:  # this thread holds them already
         yield
+        return
+    _held.pools = pools
+    try:
+        # BLAS has one limit for the process, and OpenMP one for each thread.
+        with _blas_limit.held(blas, lambda: blas.limit(limits=1)), pools.limit(limits=1):
+            yield
+    finally:
+        _held.pools = outer
 
 
 def on_threads(

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from sklearn import config_context
 from sklearn.base import clone, is_classifier
-from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -106,11 +105,17 @@ def weight_argument(estimator: Any) -> str | None:
     return f"{prefix}sample_weight" if takes else None
 
 
+def _splits_columns(estimator: Any) -> bool:
+    from sklearn.compose import ColumnTransformer  # slow to import, and seldom needed
+
+    return isinstance(estimator, ColumnTransformer)
+
+
 def _wants_raw(estimator: Any) -> bool:
     first = _searched(estimator)
     while isinstance(first, Pipeline):
         first = first.steps[0][1]
-    return isinstance(first, ColumnTransformer | Estimator)
+    return _splits_columns(first) or isinstance(first, Estimator)
 
 
 def _takes_missing(estimator: Any) -> bool:
@@ -141,7 +146,7 @@ def _booster_settings(package: str, own: dict[str, Any], seed: int) -> dict[str,
 
 def _with_all_rows(estimator: Any) -> list[Any]:
     """The estimator, and those of its parts that are fitted on the very rows that it is."""
-    if isinstance(estimator, Pipeline | ColumnTransformer):
+    if isinstance(estimator, Pipeline) or _splits_columns(estimator):
         steps = estimator.steps if isinstance(estimator, Pipeline) else estimator.transformers
         return [part for step in steps for part in _with_all_rows(step[1])]
     if wrapped := _PASS_WEIGHTS_ON.get(type(estimator).__name__):
