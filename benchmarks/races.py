@@ -25,7 +25,11 @@ SMALL = ("airquality", "boston", "pima", "juice")  # R's nested run is too slow 
 
 @cache
 def _peer(name: str, table: str) -> Measurement:
-    return PEERS[name](MAIN[table].split(0))
+    try:
+        return PEERS[name](MAIN[table].split(0))
+    except (RuntimeError, ValueError) as error:
+        print(f"{name} failed on {table}, which is left out: {error}")
+        return Measurement(np.nan)
 
 
 def _race(own: str, peer: str) -> pd.DataFrame:

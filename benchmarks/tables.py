@@ -44,6 +44,7 @@ class Split:
                 counts = known.value_counts()
                 levels = counts.index[counts >= (1 if dummies else 15)]
                 both[name] = both[name].where(both[name].isin(levels), counts.index[0])
+        both = both.loc[:, both[: len(self.X)].nunique() > 1]
         if dummies:
             both = pd.get_dummies(both, drop_first=True).astype(float)
         both.columns = [f"v{j}" for j in range(both.shape[1])]
