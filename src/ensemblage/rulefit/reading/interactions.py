@@ -26,6 +26,8 @@ _LEVEL = 0.05
 _ADDITIVE = {
     "tree_size": 2,
     "max_depth": 1,
+    "head_start": 0,
+    "linear_scale": 0.4,  # dearer lines, so that a step is not smoothed into them
     "terms": TERM_KINDS,
     "max_terms": None,
     "selection": "relaxed",
