@@ -63,10 +63,11 @@ def test_a_run_within_a_task_stays_on_its_thread():
 
 @pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt])
 def test_an_error_is_raised_without_waiting_for_other_tasks(error):
-    raised, started = threading.Event(), []
+    raised, both, started = threading.Event(), threading.Barrier(2, timeout=60), []
 
     def task(number):
         started.append(number)
+        both.wait()
         if number == 1:
             raise error
         raised.wait(60)
