@@ -18,11 +18,11 @@ def test_the_broad_library_finds_a_bent_truth(kind):
         else en.SuperLearnerClassifier()
     )
     model.set_params(base_learners="broad", cv=3, random_state=0).fit(X, y)
-    assert all(name in str(model) for name in broad_library())
+    assert all(name in str(model) for name in broad_library(*X.shape))
     assert np.square(means(model, new) - truth).mean() < 0.15 * truth.var(axis=0).mean()
 
 
-@pytest.mark.parametrize("size", [(50_000, 10), (100, 1000), (50_000, 1000)])
+@pytest.mark.parametrize("size", [(5000, 10), (50_000, 10), (100, 1000), (50_000, 1000)])
 def test_the_libraries_for_long_and_wide_tables_fit(size):
     X, y, truth = bent("continuous", 300, 0)
     model = en.SuperLearnerRegressor(broad_library(*size), cv=2, random_state=0).fit(X, y)

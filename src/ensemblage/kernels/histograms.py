@@ -202,7 +202,9 @@ def association(
         seen += cell[COUNT]
         is_last = i == len(bins) - 1
         is_full = min(group[COUNT], total[COUNT] - seen) >= min_level and (
-            len(bins) <= 4 or 4 * seen >= (n_groups + 1) * total[COUNT] or bins[i + 1] == MISSING
+            len(bins) <= 4
+            or 4 * seen >= (n_groups + 1) * total[COUNT]
+            or (not is_last and bins[i + 1] == MISSING)
         )
         if group[COUNT] > 0 and (is_last or (is_full and not is_nominal)):
             between += explained(group, n_targets, 0.0)
