@@ -32,7 +32,7 @@ def test_weights_groups_and_time_reach_the_evaluation(fit, study):
     grouped = en.evaluate(stack, X, study.y, cv=3, sample_weight=rows["w"], groups=rows["clinic"])
     assert str(grouped) in fit(study.assign(**rows), "--weight w --group clinic").out
     ordered = en.evaluate(stack, X, study.y, cv=3, time_order=rows["clinic"])
-    assert str(ordered) in fit(study.assign(**rows), "--time clinic --exclude w").out
+    assert str(ordered) in fit(study.assign(**rows), "--time-order clinic --exclude w").out
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_the_options_for_rules_shape_the_printed_model(fit, study):
         ("--target y --folds 1", "--folds"),
         ("--target y --outcome count", "cannot be negative"),
         ("--target y --outcome binary", "--outcome"),
-        ("--target y --time code", "--time needs numbers or dates"),
+        ("--target y --time-order code", "--time-order needs numbers or dates"),
         ("--target y --exclude age,bmi,code", "no column to predict"),
         ("--target y --positive-class 1", "for two classes"),
         ("--target y --out study.csv", "would overwrite"),

@@ -23,7 +23,7 @@ Text = str | None
 Texts = list[str] | None
 Whole = int | None
 File = Path | None
-Kind = Literal["continuous", "binary", "multiclass", "count", "fraction"]
+Kind = Literal["continuous", "binary", "multiclass", "count", "fraction", "density"]
 
 # fmt: off
 Data = Annotated[Path, _argument("DATA", "A CSV, TSV, Excel, Parquet, Stata, SPSS or SAS file.")]
@@ -32,7 +32,8 @@ Ids = Annotated[Texts, _option("id", "COLUMNS", "Identifiers: never predictors, 
 Weight = Annotated[Text, _option("weight", "COLUMN", "Case weights.")]
 Group = Annotated[Text, _option("group", "COLUMN", "Rows that belong together, such as one patient's visits.")]
 Exposure = Annotated[Text, _option("exposure", "COLUMN", "For counts: each row's time at risk.")]
-Positive = Annotated[Text, _option("positive-class", "CLASS", "Of two classes, the event. Default: the later in sorted order, or what `fit` was given.")]
+FollowUp = Annotated[Text, _option("follow-up", "COLUMN", "For survival: the time to the event or to censoring. The target says which it was.")]
+Positive = Annotated[Text, _option("positive-class", "CLASS", "The value of the target that is the event. Default: the later of two classes in sorted order, or what `fit` was given.")]
 Plots = Annotated[File, _option("plots", "FOLDER", "Write the plots there, as PNG files.")]
 Trusted = Annotated[bool, _option("trusted", None, "Let the model file run the pickles or formulas that it holds.")]
 
@@ -59,13 +60,16 @@ class Fit(Reads):
     Examples:
       ensemblage fit study.csv --target died --out model.ens --report report.html
       ensemblage fit study.xlsx --target bp --model rulefit --max-terms 10
+      ensemblage fit cohort.dta --target died --follow-up years --horizon 5
     """
 
     data: Data
     target: Annotated[str, _option("target", "COLUMN", "The column to predict.")]
     model: Annotated[Literal["superlearner", "rulefit"], _option("model", "MODEL", "superlearner (the default), or rulefit for a short list of rules.")] = "superlearner"
-    outcome: Annotated[Kind | None, _option("outcome", "KIND", "continuous, binary, multiclass, count or fraction. Default: inferred.")] = None
+    outcome: Annotated[Kind | None, _option("outcome", "KIND", "continuous, binary, multiclass, count or fraction; or density, for prediction intervals. Default: inferred.")] = None
     positive_class: Positive = None
+    follow_up: FollowUp = None
+    horizon: Annotated[float | None, _option("horizon", "TIME", "For survival: the time by which risks are predicted and scored. Default: when 5% are still followed.")] = None
     out: Annotated[File, _option("out", "FILE", "Save the model, for `predict`, `validate` and `show`.")] = None
     report: Annotated[File, _option("report", "FILE", "Write a report as one HTML page.")] = None
     plots: Plots = None
@@ -75,7 +79,8 @@ class Fit(Reads):
     types: Annotated[Texts, _option("type", "COLUMN=TYPE", "number, category, ordinal, date or boolean; or levels in order, as in 'pain=low<high'.")] = None
     weight: Weight = None
     group: Group = None
-    time: Annotated[Text, _option("time", "COLUMN", "Dates or numbers: every fold then trains on the past and tests on the future.")] = None
+    time_order: Annotated[Text, _option("time-order", "COLUMN", "Dates or numbers: every fold then trains on the past and tests on the future.")] = None
+    time: Annotated[Text, _option("time", "COLUMN", "Refused, as it could mean --follow-up or --time-order.", hidden=True)] = None
     exposure: Exposure = None
 
     folds: Annotated[Text, _option("folds", "N", "The number of folds (10 by default), or auto, or loo to leave one out.")] = None
@@ -96,8 +101,9 @@ class Predict(Reads):
     """Predict each row of a file, in its order.
 
     \b
-    Example:
+    Examples:
       ensemblage predict model.ens new.csv --out predictions.csv
+      ensemblage predict survival.ens new.csv --horizon 1,3,5
     """
 
     model: Model
@@ -106,6 +112,8 @@ class Predict(Reads):
     ids: Ids = None
     exposure: Exposure = None
     positive_class: Positive = None
+    horizon: Annotated[Texts, _option("horizon", "TIMES", "For survival: the times by which to give the risk, with commas between them. Default: as in training.")] = None
+    coverage: Annotated[float | None, _option("coverage", "SHARE", "For a density: the chance that an interval holds the outcome. Default: 0.9.")] = None
     trusted: Trusted = False
 
 
@@ -126,6 +134,8 @@ class Validate(Reads):
     group: Group = None
     exposure: Exposure = None
     positive_class: Positive = None
+    follow_up: FollowUp = None
+    horizon: Annotated[float | None, _option("horizon", "TIME", "For survival: the time at which to score the risks. Default: as in training.")] = None
     format: Annotated[Literal["text", "csv", "json"], _option("format", "FORMAT", "text (the default), csv or json.")] = "text"
     plots: Plots = None
     trusted: Trusted = False

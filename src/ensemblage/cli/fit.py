@@ -9,7 +9,8 @@ from ensemblage.cli.arguments import Fit
 from ensemblage.cli.inputs import as_arguments
 from ensemblage.cli.outputs import check_outputs, write_plots
 from ensemblage.cli.saved import Training, class_named, positive_class
-from ensemblage.cli.study import CLASS_KINDS, Study, read_study
+from ensemblage.cli.study import Study, read_study
+from ensemblage.cli.target import CLASS_KINDS
 from ensemblage.cli.terminal import say, tell
 from ensemblage.core.columns import label
 from ensemblage.core.text import table_text
@@ -22,8 +23,23 @@ _ROWS_FOR_FOLD_MODELS = 5_000
 _LOSSES = {"count": "poisson", "fraction": "log_loss"}
 
 
+def _check_outcome(request: Fit) -> None:
+    if request.time is not None:
+        raise ValueError(
+            "--time could mean two things. Use --follow-up for the time to an event, or "
+            "--time-order to train on the past and test on the future."
+        )
+    if request.follow_up is None and request.horizon is not None:
+        raise ValueError("--horizon is for survival. Name the column of times with --follow-up.")
+    if request.follow_up is not None and (request.outcome or request.exposure):
+        raise ValueError("--follow-up makes the outcome survival. Drop --outcome and --exposure.")
+    if request.model == "rulefit" and (request.follow_up or request.outcome == "density"):
+        raise ValueError("There is no rule model for survival or densities. Leave --model out.")
+
+
 def _check(request: Fit) -> None:
     """All that can be found wrong without reading the data."""
+    _check_outcome(request)
     others = _RULE_OPTIONS if request.model == "superlearner" else ("learners",)
     if stray := [name.replace("_", "-") for name in others if getattr(request, name)]:
         needed = "rulefit" if request.model == "superlearner" else "superlearner"
@@ -57,18 +73,22 @@ def _learners(given: list[str] | None) -> Any:
 
 
 def _estimator(request: Fit, study: Study) -> Any:
-    is_classes, own_loss = study.kind in CLASS_KINDS, _LOSSES.get(study.kind)
+    kind, learners = study.target.kind, _learners(request.learners)
+    is_classes, own_loss = kind in CLASS_KINDS, _LOSSES.get(kind)
     settings: dict[str, Any] = {"random_state": request.seed, "n_jobs": request.jobs}
+    if kind == "survival":
+        settings |= {"horizon": request.horizon, "loss": request.loss}
+        return en.SuperLearnerSurvival(learners, **settings)
     positive = request.positive_class
     if positive is not None:
-        if study.kind != "binary":
-            raise ValueError(
-                f"--positive-class is for two classes, and the target is {study.kind}."
-            )
-        positive = class_named(study.y.dropna().unique().tolist(), positive)
+        if kind != "binary":
+            raise ValueError(f"--positive-class is for two classes, and the target is {kind}.")
+        positive = class_named(study.target.y.dropna().unique().tolist(), positive)
+    if kind == "density":
+        return en.SuperLearnerDensity(learners, loss=request.loss, **settings)
     if request.model == "superlearner":
         stack = en.SuperLearnerClassifier if is_classes else en.SuperLearnerRegressor
-        return stack(_learners(request.learners), loss=own_loss or request.loss, **settings)
+        return stack(learners, loss=own_loss or request.loss, **settings)
     settings |= {"max_terms": request.max_terms, "max_depth": request.max_conditions}
     settings |= {"terms": "rules"} if request.rules_only else {}
     settings |= {"splitter": "unbiased"} if request.unbiased else {}
@@ -95,7 +115,9 @@ def _save(request: Fit, study: Study, result: Any, positive: Any, score: str) ->
     if request.out:
         event = None if positive is None else label(positive)
         kept = results.kept_score(result, score)
-        training = Training(study.columns, study.ids, event, kept, study.conventions)
+        training = Training(
+            study.columns, study.ids, event, kept, study.conventions, study.target.statuses
+        )
         en.save(result.model, request.out, metadata=training.as_metadata())
         tell(f"Saved the model to {request.out}.")
 
@@ -103,26 +125,26 @@ def _save(request: Fit, study: Study, result: Any, positive: Any, score: str) ->
 def run(request: Fit) -> None:
     _check(request)
     folds, study = _folds(request.folds), read_study(request)
+    X, y, kind = study.X, study.target.y, study.target.kind
     estimator, rows = _estimator(request, study), as_arguments(study.roles)
     tell("\n".join(study.notes))
     with nullcontext() if request.scheduler is None else on_cluster(request.scheduler):
         keep = _keeps_models(request, study)
-        result = en.evaluate(
-            estimator, study.X, study.y, cv=folds, keep_models=keep, loss=request.loss, **rows
-        )
-        positive = positive_class(result.model, request.positive_class)
+        result = en.evaluate(estimator, X, y, cv=folds, keep_models=keep, loss=request.loss, **rows)
+        named = request.positive_class if kind in CLASS_KINDS else None
+        positive = positive_class(result.model, named)
         score = results.score_text(result, positive)
         tell("")
         say(*results.paragraphs(result, score))
         _save(request, study, result, positive, score)
         table = None
         if request.stability:
-            table = result.model.stability(study.X, study.y, n_resamples=request.stability, **rows)
+            table = result.model.stability(X, y, n_resamples=request.stability, **rows)
             say(f"\n{_stability_text(table, request.stability)}")
     if request.report:
         notes = [without_cells(note) for note in (*study.notes, *terminal.warned)]
         shown = {"notes": notes, "positive_class": positive, "stability": table}
-        en.write_report(result, request.report, study.X, study.y, **shown)
+        en.write_report(result, request.report, X, y, **shown)
         tell(f"Wrote the report to {request.report}.")
     if request.plots:
         write_plots(request.plots, results.drawings(result, positive))

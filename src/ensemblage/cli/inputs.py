@@ -73,7 +73,12 @@ def check_role(role: str, values: Any, cells: Cells) -> Any:
     return values
 
 
+def role_option(request: Any, role: str) -> Any:
+    """What was given for the option of this name."""
+    return getattr(request, role.replace("-", "_"))
+
+
 def as_arguments(roles: Mapping[str, Any]) -> dict[str, Any]:
     """Values by role, under the names that `fit` and `evaluate` give them."""
-    names = {"weight": "sample_weight", "group": "groups", "time": "time_order"}
+    names = {"weight": "sample_weight", "group": "groups", "time-order": "time_order"}
     return {names.get(role, role): values for role, values in roles.items()}

@@ -68,6 +68,33 @@ def _class_columns(model: Any, X: Any, positive: Any) -> dict[str, Any]:
     return columns
 
 
+def _horizons(given: list[str] | None) -> list[float]:
+    try:
+        return [float(part) for text in given or () for part in text.split(",")]
+    except ValueError:
+        raise ValueError(
+            f"--horizon takes times such as 0.5,1,5, not {listed(given or ())}."
+        ) from None
+
+
+def _coverage(given: float | None) -> float:
+    if given is not None and not 0 < given < 1:
+        raise ValueError(f"--coverage is a share such as 0.95, not {given:g}.")
+    return given or 0.9
+
+
+def _risk_columns(model: Any, X: Any, horizons: list[float]) -> dict[str, Any]:
+    times = horizons or [model.times_[-1]]
+    risks = model.predict_risk(X, times)
+    return {f"risk_by_{time:g}": risks[:, j] for j, time in enumerate(times)}
+
+
+def _interval_columns(model: Any, X: Any, coverage: float) -> dict[str, Any]:
+    low, high = model.predict_interval(X, coverage).T
+    percent = f"{100 * coverage:g}"
+    return {"prediction": model.predict(X), f"low_{percent}": low, f"high_{percent}": high}
+
+
 class _Predictor:
     """Turns batches of a file into tables of identifiers and predictions."""
 
@@ -76,8 +103,7 @@ class _Predictor:
         self.positive = saved.positive_class(request.positive_class)
         self.ids = _identifiers(request, saved, source)
         exposure = saved.training.column(source, "exposure", request.exposure)
-        if exposure and self.model.outcome_.kind != "count":
-            raise ValueError("--exposure is for a model of counts.")
+        self.horizons, self.coverage = _horizons(request.horizon), _coverage(request.coverage)
         self.exposure = [Column(exposure, "number")] if exposure else []
         self.gives_rates = bool(exposure) or "exposure" in saved.training.columns
         if self.gives_rates and not exposure:
@@ -88,6 +114,10 @@ class _Predictor:
     def _predictions(self, batch: Batch, X: Any) -> dict[str, Any]:
         if isinstance(self.model.outcome_, Classes):
             return _class_columns(self.model, X, self.positive)
+        if self.model.outcome_.kind == "survival":
+            return _risk_columns(self.model, X, self.horizons)
+        if self.model.outcome_.kind == "density":
+            return _interval_columns(self.model, X, self.coverage)
         values = self.model.predict(X)
         if not self.exposure:
             return {"rate" if self.gives_rates else "prediction": values}
@@ -116,7 +146,7 @@ def run(request: Predict) -> None:
         raise ValueError(
             f"--out cannot write {request.out}. Its name may end in {listed(SUFFIXES)}."
         )
-    saved = open_predictor(request.model, request.trusted)
+    saved = open_predictor(request)
     source, schema = open_data(request.data, request), saved.model.schema_
     is_as_wide = len(source.names) == len(schema.input_names)
     if not schema.named and is_as_wide and set(source.names) != set(schema.input_names):

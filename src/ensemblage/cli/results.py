@@ -11,9 +11,19 @@ from ensemblage.core.columns import label
 from ensemblage.core.text import figure, table_text
 from ensemblage.evaluation.display import design
 from ensemblage.evaluation.result import Evaluation
+from ensemblage.report.answer import against_one_curve
 
 _HEADLINES = {"r2": "R²", "rmse": "RMSE", "deviance_explained": "deviance explained"}
 _HEADLINES |= {"auc": "AUC", "brier": "Brier score", "accuracy": "accuracy"}
+
+
+def remark(model: Any, positive: Any) -> str:
+    """What a score refers to: the class that is the event, or the time."""
+    if model.outcome_.kind != "survival":
+        return "" if positive is None else f"The positive class is {label(positive)!r}."
+    if model.horizon is not None:
+        return f"The Brier score is of the risk by time {model.horizon:g}."
+    return f"The Brier score is averaged over follow-up, at most to time {model.times_[-1]:g}."
 
 
 def score_text(result: Evaluation, positive: Any = None) -> str:
@@ -25,8 +35,10 @@ def score_text(result: Evaluation, positive: Any = None) -> str:
         f"({figure(row['low'], 3)} to {figure(row['high'], 3)})"
         for _, row in own.iterrows()
     ]
-    event = "" if positive is None else f"\nThe positive class is {label(positive)!r}."
-    return f"On rows that it never saw, with 95% intervals: {', '.join(parts)}.{event}"
+    lines = [f"On rows that it never saw, with 95% intervals: {', '.join(parts)}."] * bool(parts)
+    if result.model.outcome_.kind in ("density", "survival"):
+        lines.append(f"The model {against_one_curve(result)}")
+    return "\n".join(filter(None, [*lines, remark(result.model, positive)]))
 
 
 def kept_score(result: Evaluation, score: str) -> str:
@@ -52,12 +64,19 @@ def paragraphs(result: Evaluation, score: str) -> list[Any]:
     return [result, _weights_text(result), score]
 
 
+def row_plots(model: Any, positive: Any) -> list[str]:
+    """The plots of predictions against outcomes that suit a model."""
+    one_class = [] if positive is None else ["roc"]
+    kinds = {"binary": ["fitted", "roc"], "multiclass": one_class, "density": [], "survival": []}
+    return kinds.get(model.outcome_.kind, ["fitted"])
+
+
 def drawings(result: Evaluation, positive: Any = None) -> dict[str, Callable[[], Any]]:
     """The plots that suit the model and its outcome, by name."""
-    model, kind = result.model, result.model.outcome_.kind
+    model = result.model
     kinds = ["comparison"] if is_rules(model) else ["comparison", "weights"]
     plots: dict[str, Callable[[], Any]] = {name: partial(result.plot, name) for name in kinds}
-    for name in {"binary": ["fitted", "roc"], "multiclass": []}.get(kind, ["fitted"]):
+    for name in row_plots(model, positive):
         plots[name] = partial(result.plot, name, positive_class=positive)
     if is_rules(model):
         plots |= {"rules": model.plot, "importance": partial(model.importance, plot=True)}

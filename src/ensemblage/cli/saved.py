@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ensemblage.cli.arguments import Predict, Validate
 from ensemblage.core.checks import suggestion
 from ensemblage.core.columns import label
 from ensemblage.core.outcomes import Classes
@@ -15,6 +16,12 @@ from ensemblage.files.inspection import Contents, describe
 from ensemblage.files.loading import load
 
 _KEY = "command_line"
+_OPTIONS_OF_ONE_KIND = {
+    "exposure": "count",
+    "follow-up": "survival",
+    "horizon": "survival",
+    "coverage": "density",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,7 @@ class Training:
     positive_class: str | None = None
     score: str = ""  # the cross-validated one, in words
     conventions: Conventions = field(default_factory=Conventions)
+    statuses: list[str] = field(default_factory=list)  # of survival, as in `Target`
 
     def as_metadata(self) -> dict[str, Any]:
         return {_KEY: asdict(self)}
@@ -114,12 +122,11 @@ def open_model(path: Path, contents: Contents, trusted: bool) -> Saved:
     return Saved(load(existing_file(path), trusted=trusted), Training.of(contents))
 
 
-def open_predictor(path: Path, trusted: bool) -> Saved:
-    """A model that gives one number or class for each row."""
-    saved = open_model(path, inspect_model(path), trusted)
-    if not hasattr(saved.model, "schema_") or saved.model.outcome_.kind in ("density", "survival"):
-        raise ValueError(
-            f"{path} holds a {type(saved.model).__name__}, which is used from Python. "
-            "Read it with ensemblage.load."
-        )
+def open_predictor(request: Predict | Validate) -> Saved:
+    """The model for new rows, if the options suit its outcome."""
+    saved = open_model(request.model, inspect_model(request.model), request.trusted)
+    kind = saved.model.outcome_.kind
+    for option, needed in _OPTIONS_OF_ONE_KIND.items():
+        if kind != needed and getattr(request, option.replace("-", "_"), None) is not None:
+            raise ValueError(f"--{option} is for a {needed} model, and this outcome is {kind}.")
     return saved

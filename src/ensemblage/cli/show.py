@@ -48,11 +48,11 @@ def _as_json(saved: Saved, contents: Contents) -> dict[str, Any]:
 def _as_text(saved: Saved, contents: Contents) -> list[Any]:
     model, training = saved.model, saved.training
     lines = [f"{role.capitalize()}: {name!r}" for role, name in training.columns.items()]
-    if hasattr(model, "schema_"):
-        lines.append(
-            f"To predict, it needs: {listed((c.name for c in saved.columns()), 40) or 'nothing'}"
-        )
-        lines.append("The file names each column of training, and every level of its categories.")
+    lines += [f"The event: {status!r}" for status in training.statuses[:1]]
+    lines += [
+        f"To predict, it needs: {listed((c.name for c in saved.columns()), 40) or 'nothing'}",
+        "The file names each column of training, and every level of its categories.",
+    ]
     evaluation = [] if saved.content is model else [saved.content]
     return list(
         filter(

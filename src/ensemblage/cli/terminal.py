@@ -16,6 +16,7 @@ _WORDING = {
     r"^positive_class\b": "--positive-class",
     r"^header_row\b": "--header-row",
     r"^loss=": "--loss ",
+    r"^horizon(=| )": "--horizon ",
     r"^cv=": "--folds ",
     r"\btrusted=True\b": "--trusted",
     r"\bChoose another loss\b": "Choose another --outcome",

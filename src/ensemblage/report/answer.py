@@ -8,6 +8,7 @@ from ensemblage.core.checks import counted
 from ensemblage.core.text import figure
 from ensemblage.evaluation.display import SHORT_STACKING, verdict
 from ensemblage.evaluation.held_out import HeldOut
+from ensemblage.evaluation.measures import mean_loss
 from ensemblage.evaluation.scored import Scored
 from ensemblage.report.blocks import (
     BLANK,
@@ -74,7 +75,7 @@ def _classified(scored: Scored, accuracy: Any) -> str:
 
 def _against_normal(scored: Scored, loss: float) -> str:
     variance = scored.average(np.square(scored.y - scored.average(scored.y)))
-    ratio = np.sqrt(2 * np.pi * np.e * variance) * np.exp(-loss)
+    ratio = np.sqrt(2 * np.pi * variance) * np.exp(0.5 - loss)
     return (
         f"found the observed outcomes typically {short(ratio)} times as likely as one normal "
         "curve for all rows does."
@@ -94,21 +95,28 @@ def _against_kaplan_meier(held_out: HeldOut, brier: float) -> str:
     )
 
 
+def against_one_curve(result: Any) -> str:
+    """A density or survival model beside one that ignores the columns, as the end of a sentence."""
+    held_out = result.held_out
+    scored = Scored.of(held_out, result.name)
+    if held_out.outcome.kind == "density":
+        return _against_normal(scored, mean_loss(scored, held_out.outcome.loss("log_loss")).mean)
+    return _against_kaplan_meier(held_out, mean_loss(scored, held_out.outcome.loss("brier")).mean)
+
+
 def _score(subject: Subject, result: Any) -> str:
     """What the model did on held-out rows, as the end of a sentence about it."""
     held_out = subject.held_out
     if held_out is not None and subject.metrics is not None:
         own, scored = subject.metrics.loc[result.name], Scored.of(held_out, result.name)
+        if held_out.outcome.kind in ("density", "survival"):
+            return against_one_curve(result)
         if "mae" in own.index:
             return _explained(subject, own)
         if "accuracy" in own.index:
             return _classified(scored, own.loc["accuracy"])
         if "auc" in own.index and np.isfinite(own.loc["auc", "estimate"]):
             return _ranked(subject, own.loc["auc"])
-        if held_out.outcome.kind == "density":
-            return _against_normal(scored, own.loc["log_loss", "estimate"])
-        if held_out.outcome.kind == "survival":
-            return _against_kaplan_meier(held_out, own.loc["brier", "estimate"])
     loss, se = result.table.loc[result.name, ["loss", "se"]]
     return (
         f"had a {result.loss_label} of {short(loss)} (standard error {short(se)}). Lower is better."
