@@ -228,3 +228,29 @@ def test_any_table_gives_one_prediction_alone_in_a_batch_and_in_any_order_of_col
     together = getattr(one, predict)(study.X)
     assert np.isfinite(one.cv_predictions_).all()
     np.testing.assert_allclose(getattr(other, predict)(study.X[-1:]), together[-1:])
+
+
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [
+        ("x > 3 & flag", lambda X: (X.x > 3) & X.flag),
+        ("x < 2 | !flag && z > 0", lambda X: (X.x < 2) | (~X.flag & (X.z > 0))),
+        ("(x > 3) + (z > 0)", lambda X: (X.x > 3) * 1 + (X.z > 0)),
+        ("-(x > 3) * z", lambda X: -X.z * (X.x > 3)),
+        ("arm == 1", lambda X: X.arm == 1),
+        ("arm %in% c(0, 2)", lambda X: X.arm.isin([0, 2])),
+        ("day >= '1970-01-21'", lambda X: i >= 20),
+    ],
+)
+def test_logic_and_comparisons_mean_what_they_do_in_r(term, expected):
+    more = X.assign(flag=i % 2 > 0, arm=pd.Categorical(i % 4), day=pd.to_datetime(i, unit="D"))
+    truth = np.asarray(expected(more), float)
+    model = fit(f"I({term})", more, truth)
+    assert model.predict(more) == pytest.approx(truth, abs=1e-6)
+    assert model.learners_["e"].coef_ == pytest.approx([1])
+
+
+@pytest.mark.parametrize(("term", "hint"), [("g == 'B'", "mean 'b'"), ("x == '1'", "numbers")])
+def test_a_comparison_that_can_never_hold_is_an_error(term, hint):
+    with pytest.raises(ValueError, match=f"not one of its values.*{hint}"):
+        fit(f"I({term})")

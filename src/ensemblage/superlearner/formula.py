@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ensemblage.core.checks import listed, suggestion, warn
 from ensemblage.core.table import Schema
+from ensemblage.superlearner.formula_logic import with_logic_of_r
 
 # Quoted text, a name in backticks, a name that may hold dots as R's do, or a power.
 _TOKEN = re.compile(r"""("[^"]*"|'[^']*')|`([^`]*)`|(?<![\w.])([^\W\d][\w.]*)|\^""")
@@ -98,7 +99,7 @@ def _aliased(text: str, names: tuple[str, ...], schema: Schema, owner: str) -> s
             return word
         if word in schema.input_names and not is_called:
             return column(word)
-        if word in _R_WORDS or keyword.iskeyword(word):
+        if word in _R_WORDS or keyword.iskeyword(word) or (word == "c" and is_called):
             return _R_WORDS.get(word, word)
         if root in FUNCTIONS and (is_called or dot or root[0].isupper()):
             return word
@@ -113,7 +114,8 @@ def _aliased(text: str, names: tuple[str, ...], schema: Schema, owner: str) -> s
             )
         return column(word)
 
-    return _TOKEN.sub(translate, text)
+    columns = {aliases[own.name]: own for own in schema.columns}
+    return with_logic_of_r(_TOKEN.sub(translate, text), columns, owner)
 
 
 def parse(text: Any, schema: Schema, columns: Collection[str], owner: str) -> Formula:
