@@ -122,3 +122,25 @@ def test_what_sql_cannot_say_is_refused(continuous):
         continuous.model.to_sql(output="probability")
     with pytest.raises(ValueError, match="differs only in case"):
         small(pd.DataFrame({"x": range(40), "X": 0}), range(40)).to_sql()
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong"),
+    [
+        ("day", 19000),
+        ("day", 1.7e9),
+        ("day", "01/03/2024"),
+        ("x", "NA"),
+        ("x", "1,5"),
+        ("b", "TRUE"),
+    ],
+)
+def test_sqlite_refuses_a_value_that_it_would_misread(name, wrong):
+    i = np.arange(60)
+    X = pd.DataFrame({"day": pd.to_datetime(19000 + i, unit="D"), "x": i % 7 / 2, "b": i % 3 > 0})
+    model = small(X, i / 9 + X.x + 3 * X.b)
+    with pytest.raises(sqlite3.OperationalError, match=f"Column {name} must hold .*{wrong}"):
+        selected(model.to_sql("sqlite"), X.assign(**{name: wrong}), "sqlite")
+    as_text = X.astype({"b": int}).astype(str).assign(**{name: ""})
+    found = selected(model.to_sql("sqlite"), as_text, "sqlite")
+    np.testing.assert_allclose(found, model.predict(X.assign(**{name: None})))

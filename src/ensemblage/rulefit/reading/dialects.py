@@ -22,6 +22,7 @@ class Dialect:
     greatest: str = "GREATEST"
     ignores_case: bool = True
     number_template: str = "NULLIF(CAST({0} AS DOUBLE PRECISION), 'NaN')"
+    boolean_template: str = "CAST({0} AS INTEGER)"
     microseconds_template: str = "epoch_us({0})"
 
     def name(self, text: str) -> str:
@@ -45,11 +46,15 @@ class Dialect:
         if column.has_levels:
             return f"CAST({name} AS TEXT)"
         if column.kind == "boolean":
-            return f"CAST({name} AS INTEGER)"
+            return self.boolean_template.format(name)
         if column.kind == "date":
             ticks = self.microseconds_template.format(name)
             return f"(CAST({ticks} AS DOUBLE PRECISION) / {MICROSECONDS_A_DAY})"
         return self.number_template.format(name)
+
+    def guards(self, column: Column) -> list[str]:
+        """Terms of 0 that raise if the column holds the wrong type. A typed database needs none."""
+        return []
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,7 @@ class SQLite(Dialect):
     least: str = "MIN"
     greatest: str = "MAX"
     number_template: str = "CAST(NULLIF({0}, '') AS REAL)"  # `.import` leaves '' for an empty cell
+    boolean_template: str = number_template
     # Its own functions round to milliseconds, so the fraction of a second is read apart.
     microseconds_template: str = (
         "strftime('%s', substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')) * 1000000"
@@ -81,6 +87,22 @@ class SQLite(Dialect):
         if denominator > 10**4 and max(abs(numerator), denominator) < 2**53:
             return f"({numerator} / CAST({denominator} AS REAL))"
         return self.number(value)
+
+    def guards(self, column: Column) -> list[str]:
+        """It reads any text as a number and any number as a date, without complaint.
+
+        An expression cannot raise, but a bad JSON path does, and shows itself in the message.
+        """
+        if column.has_levels:
+            return []
+        name = self.name(column.name)
+        wanted, is_wrong = "a number", f"{name} <> CAST({name} AS NUMERIC)"
+        if column.kind == "date":
+            wanted = "a date as ISO 8601 text"
+            is_wrong = f"({name} NOT GLOB '[0-9][0-9][0-9][0-9]-*' OR julianday({name}) IS NULL)"
+        message = self.text(f"Column {column.name} must hold {wanted} or NULL, not ")
+        error = f"json_extract('0', {message} || {name})"
+        return [f"CASE WHEN {name} <> '' AND {is_wrong} THEN {error} ELSE 0 END"]
 
 
 DIALECTS = {"duckdb": Dialect(), "sqlite": SQLite(), "postgresql": PostgreSQL()}

@@ -73,6 +73,7 @@ class Writer:
         """The intercept, which is last in `solution`, plus each coefficient times its term."""
         parts = [f"CAST({self._sql.number(solution[-1])} AS DOUBLE PRECISION)"]
         parts += [self._term(j, solution[j]) for j in by_importance(self._model) if solution[j]]
+        parts += [guard for own in self._columns.values() for guard in self._sql.guards(own)]
         while True:
             starts = range(0, len(parts), _TERMS_IN_A_SUM)
             parts = ["(" + "\n  + ".join(parts[j : j + _TERMS_IN_A_SUM]) + ")" for j in starts]
