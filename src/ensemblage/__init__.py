@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ensemblage import learners as learners
+    from ensemblage.evaluation.distillation import Distillation as Distillation
     from ensemblage.evaluation.distillation import distill as distill
     from ensemblage.evaluation.nested import evaluate as evaluate
     from ensemblage.evaluation.result import Evaluation as Evaluation
@@ -28,6 +29,7 @@ __version__ = "0.1.0"
 # Names are imported on first use, so that `import ensemblage` and `--help` answer at once.
 _HOMES = {
     "DensityLearner": "superlearner.density_learners",
+    "Distillation": "evaluation.distillation",
     "Evaluation": "evaluation.result",
     "Learner": "superlearner.learner",
     "RuleFitClassifier": "rulefit.estimators",

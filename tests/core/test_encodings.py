@@ -1,12 +1,17 @@
 """Columns as numbers, as bins and as a design."""
 
+from datetime import time
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 
 from ensemblage.core.bins import binned
 from ensemblage.core.design import designed
-from ensemblage.core.frames import new_table, training_table
+from ensemblage.core.frames import as_source, new_table, training_table
+from ensemblage.core.table import Column
 from ensemblage.kernels.binning import MISSING
 
 
@@ -88,3 +93,38 @@ def test_periods_are_dates_and_durations_held_as_objects_are_days():
     )
     assert [column.kind for column in table.schema.columns] == ["date", "number"]
     np.testing.assert_array_equal(table.values, [[0, np.nan, 59], [1.5, np.nan, 0]])
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([time(9, 30), None, time(23, 0, 36)], [9.5, np.nan, 23.01]),
+        (pd.array([time(9, 30), None, time(0)], "time64[us][pyarrow]"), [9.5, np.nan, 0]),
+        ([Decimal("1.5"), 2, 2.5], [1.5, 2, 2.5]),
+        (np.array([1, pd.NaT, 3], object), [1, np.nan, 3]),
+    ],
+)
+def test_times_of_day_are_hours_and_mixed_numbers_are_numbers(values, expected):
+    table = table_of(x=values)
+    assert table.schema.columns[0].kind == "number"
+    np.testing.assert_allclose(table.values[0], expected)
+    np.testing.assert_allclose(new_table(table.source, table.schema).values[0], expected)
+
+
+def test_an_ordered_arrow_dictionary_keeps_its_order():
+    grades = pyarrow.array(pd.Categorical(["high", "low"], ["low", "high"], ordered=True))
+    table = table_of(x=pd.arrays.ArrowExtensionArray(grades))
+    assert table.schema.columns[0] == Column("x", "ordinal", ("low", "high"))
+
+
+def test_measurements_that_a_few_words_made_text_get_a_warning():
+    with pytest.warns(UserWarning, match="'crp' mixes numbers with '<0.5'"):
+        table_of(crp=["<0.5", *map(str, np.arange(30) / 4)] * 2)
+
+
+@pytest.mark.parametrize(
+    "X", [{"a": [0, 2], "b": [1.5, 0]}, np.rec.fromrecords([(0, 1.5), (2, 0)], names="a,b")]
+)
+def test_a_dict_of_columns_and_a_structured_array_are_tables(X):
+    table = training_table(as_source(X), np.ones(2, bool))
+    assert table.schema.names == ["a", "b"] and table.values.tolist() == [[0, 2], [1.5, 0]]

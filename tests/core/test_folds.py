@@ -1,6 +1,8 @@
 """Folds are even, and respect classes, groups, time order and rows without weight."""
 
 import numpy as np
+import pandas as pd
+import polars
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -75,3 +77,30 @@ def test_a_splitter_that_leaks_is_warned_of(structure, message):
 def test_what_gives_no_folds_is_refused(cv):
     with pytest.raises(ValueError, match="cv"):
         make_folds(cv, data_of(np.arange(4) % 2))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["10", "8", "9.5"],
+        ["wave 10", "wave 2", "wave 9"],
+        ["2021Q1", "2020Q3", "2020Q4"],
+        pd.Categorical(["2020-10-01", "2020-01-05 23:00+02:00", "2020-01-05 22:00"]),
+        pd.Categorical([10, 8, 9], [10, 9, 8]),
+        pd.Categorical(["Apr", "Jan", "Feb"], ["Jan", "Feb", "Apr"], ordered=True),
+        polars.Series(["Apr", "Jan", "Feb"], dtype=polars.Enum(["Jan", "Feb", "Apr"])),
+    ],
+)
+def test_times_are_ranked_by_what_they_mean(times):
+    assert data_of(np.arange(3), time_order=times).scheme.times.tolist() == [2, 0, 1]
+
+
+@pytest.mark.parametrize("times", [["12/1/2019", "1/5/2020"], ["Jan", "Feb"]])
+def test_text_without_a_plain_order_is_no_time_order(times):
+    with pytest.raises(ValueError, match="order is not plain"):
+        data_of(np.arange(2), time_order=times)
+
+
+def test_a_columns_name_is_not_taken_for_its_values():
+    with pytest.raises(ValueError, match=r"groups=data\['site'\]"):
+        data_of(np.arange(2), groups="site")

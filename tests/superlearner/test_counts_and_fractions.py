@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, PoissonRegressor
+from sklearn.metrics import mean_poisson_deviance
 
 import ensemblage as en
 
@@ -99,3 +100,12 @@ def test_predictions_stay_in_range_whatever_the_learner(
 def test_what_is_no_count_or_fraction_is_refused(X, trial, loss, change, options, message):
     with pytest.raises(ValueError, match=message):
         en.SuperLearnerRegressor(["glm"], loss=loss).fit(X, trial["count"] + change, **options)
+
+
+def test_counts_that_span_orders_of_magnitude_get_their_true_deviance():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(300, 1))
+    y = random.poisson(np.exp(4 * x[:, 0]))
+    result = en.evaluate(en.SuperLearnerRegressor(["glm"], loss="poisson", cv=3), x, y)
+    expected = mean_poisson_deviance(y, result.predictions)
+    assert result.summary().loc["glm", "loss"] == pytest.approx(expected, abs=1e-3)

@@ -8,8 +8,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, optimize, stats
 from sklearn.base import clone
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import ensemblage as en
@@ -234,3 +236,10 @@ def test_a_wrong_request_is_explained(X, trial, use, message):
 )
 def test_scikit_learn_check(estimator, check):
     check(estimator)
+
+
+def test_a_pipeline_whose_parameters_hold_a_type_can_be_the_mean():
+    X = np.arange(40)[:, None] % 4
+    mean = make_pipeline(OneHotEncoder(dtype=np.float64), Ridge(1e-9))
+    stack = en.SuperLearnerDensity([mean], cv=2, random_state=0).fit(X, X[:, 0] ** 2)
+    assert stack.predict(X[:4]) == pytest.approx([0, 1, 4, 9], abs=1e-3)

@@ -271,3 +271,34 @@ class EveryoneHasTheEvent(en.SuperLearnerSurvival):
 @parametrize_with_checks([EveryoneHasTheEvent(["glm"], cv=2)])
 def test_scikit_learn_check(estimator, check):
     check(estimator)
+
+
+@pytest.fixture
+def two_sites():
+    """Nobody is censored at site 0, and many are at site 1."""
+    random, site = np.random.default_rng(0), np.arange(400) % 2
+    X, time = random.normal(size=(400, 1)), random.exponential(size=400)
+    ends = np.where(site, random.exponential(size=400), np.inf)
+    return X, np.column_stack([np.minimum(time, ends), time <= ends]), site
+
+
+def test_each_site_is_scored_with_its_own_censoring(two_sites):
+    X, y, site = two_sites
+    model = fit(["glm"], X, y, horizon=1)
+    found = en.validate(model, X, y, by=site).query("name == 'glm' and metric == 'brier'").estimate
+    plain = np.mean(np.square((y[:, 0] <= 1) - model.predict(X))[site == 0])
+    assert_allclose(found, [plain, -model.score(X[site == 1], y[site == 1])])
+    cut_short = (y[:, 0] < 0.5) & (y[:, 1] == 0)
+    assert en.validate(model, X, y, by=cut_short).query("by == True").estimate.isna().all()
+
+
+def test_censoring_is_that_of_the_rows_that_are_held_out(two_sites):
+    X, y, site = two_sites
+    stack = en.SuperLearnerSurvival(["glm"], horizon=1, cv=2, random_state=0)
+    result = en.evaluate(stack, X, y, cv=[(site == 1, site == 0)])
+    risks = 1 - (1 - result.predictions).prod(axis=1)
+    plain = np.mean(np.square((y[:, 0] <= 1) - risks)[site == 0])
+    assert result.summary().loc["glm", "loss"] == pytest.approx(plain)
+    cut_short = (y[:, 0] < 0.5) & (y[:, 1] == 0)
+    with pytest.raises(ValueError, match="Set horizon"):
+        en.evaluate(stack, X, y, cv=[(~cut_short, cut_short)])

@@ -1,6 +1,7 @@
 """One column of a user's frame as numbers: its kind, its levels and its values."""
 
 import datetime
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -15,9 +16,10 @@ MICROSECONDS_A_DAY = 86_400_000_000
 _KINDS_OF_OBJECTS: dict[str, Kind] = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty"], "number"),
     **dict.fromkeys(["date", "datetime", "datetime64", "period"], "date"),
-    "timedelta": "number",
+    **dict.fromkeys(["timedelta", "time"], "number"),
     "boolean": "boolean",
 }
+_MANY_LEVELS = 20
 
 
 def label(value: Any) -> str:
@@ -25,6 +27,29 @@ def label(value: Any) -> str:
     if isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer():
         return str(int(value))  # type: ignore[call-overload]
     return str(value)
+
+
+def as_series(values: Any) -> pd.Series:
+    """One column of any library, with Arrow's categories and objects in pandas' own types."""
+    if not isinstance(values, pd.Series | pd.Index | np.ndarray | list | tuple):
+        import narwhals
+
+        column = narwhals.from_native(values, pass_through=True, allow_series=True)
+        values = column.to_pandas() if isinstance(column, narwhals.Series) else values
+    series = values if isinstance(values, pd.Series) else pd.Series(values)
+    if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.kind == "O":
+        return series.array.__arrow_array__().to_pandas().rename(series.name)
+    return series
+
+
+def _objects(series: pd.Series) -> str:
+    """What a column's known values are, in the words of `infer_dtype`."""
+    found = types.infer_dtype(series, skipna=True)
+    if found.startswith("mixed"):  # it takes NaT, and decimals beside floats, for strangers
+        known = series.dropna()
+        is_numeric = all(isinstance(value, Real | Decimal) for value in known)
+        return "floating" if is_numeric else types.infer_dtype(known)
+    return found
 
 
 def _kind(series: pd.Series) -> Kind:
@@ -35,7 +60,7 @@ def _kind(series: pd.Series) -> Kind:
         raise ValueError(f"Complex data not supported: column {series.name!r} is complex.")
     if dtype.kind in "biufmM":
         return "boolean" if dtype.kind == "b" else "date" if dtype.kind == "M" else "number"
-    return _KINDS_OF_OBJECTS.get(types.infer_dtype(series, skipna=True), "category")
+    return _KINDS_OF_OBJECTS.get(_objects(series), "category")
 
 
 def _labelled(series: pd.Series) -> tuple[np.ndarray, list[str]]:
@@ -67,7 +92,12 @@ def as_moment(days: float) -> datetime.datetime:
 
 
 def _numbers(series: pd.Series) -> np.ndarray:
-    if series.dtype == object and types.infer_dtype(series, skipna=True) == "timedelta":
+    """A duration is counted in days, and a time of day in hours since midnight."""
+    objects = _objects(series) if series.dtype == object else None
+    if objects == "time":
+        clock = series.map(lambda time: time.strftime("%H:%M:%S.%f"), na_action="ignore")
+        series = pd.to_timedelta(clock) / pd.Timedelta(hours=1)
+    elif objects == "timedelta":
         series = pd.to_timedelta(series)
     if series.dtype.kind == "m":
         series = series / pd.Timedelta(days=1)
@@ -76,9 +106,20 @@ def _numbers(series: pd.Series) -> np.ndarray:
     return series.to_numpy(float, na_value=np.nan)
 
 
+def _warn_of_numbers(name: str, series: pd.Series, codes: np.ndarray, labels: list[str]) -> None:
+    """A few words, such as `<0.5`, turn a column of measurements into text."""
+    if series.dtype != "category" and (len(labels) > _MANY_LEVELS or _objects(series) != "string"):
+        words = np.flatnonzero(pd.isna(pd.to_numeric(labels, errors="coerce")))
+        if 0 < 2 * np.isin(codes, words).sum() < series.count():
+            warn(
+                f"Column {name!r} mixes numbers with {listed((labels[j] for j in words), 2)}, so "
+                "it is read as categories. Convert it with pandas.to_numeric if it holds numbers."
+            )
+
+
 def describe(name: str, series: pd.Series, trained: np.ndarray) -> tuple[Column, np.ndarray]:
     """A training column's type and values. Its levels are those of the rows `trained`."""
-    kind = _kind(series)
+    kind = _kind(series := as_series(series))
     if kind not in ("category", "ordinal"):
         return Column(name, kind), _days(series) if kind == "date" else _numbers(series)
     codes, labels = _labelled(series)
@@ -87,18 +128,13 @@ def describe(name: str, series: pd.Series, trained: np.ndarray) -> tuple[Column,
     else:
         present = np.flatnonzero(np.bincount(codes[trained] + 1)[1:])
         levels = tuple(sorted({labels[j] for j in present}, key=natural_key))
-        if series.dtype == object and types.infer_dtype(series, skipna=True).startswith("mixed"):
-            words = [value for value in series.dropna() if not isinstance(value, Real)]
-            if 2 * len(words) < series.count():
-                warn(
-                    f"Column {name!r} mixes numbers with {listed(words, 2)}, so it is read as "
-                    "categories. Convert it with pandas.to_numeric if it holds numbers."
-                )
+        _warn_of_numbers(name, series, codes, labels)
     return Column(name, kind, levels), _positions(codes, labels, levels)
 
 
 def conform(column: Column, series: pd.Series) -> tuple[np.ndarray, dict[str, int]]:
     """A new column's values as `column` holds them, and how often each unseen level occurs."""
+    series = as_series(series)
     if column.has_levels:
         codes, labels = _labelled(series)
         values = _positions(codes, labels, column.levels)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ensemblage.core.checks import warn
 from ensemblage.core.data import Data
-from ensemblage.core.scheme import Fold, FoldScheme
+from ensemblage.core.scheme import Fold, FoldScheme, distinct
 from ensemblage.core.seeds import derive
 
 DEFAULT_FOLDS = 10
@@ -30,7 +30,7 @@ def _splittable(scheme: FoldScheme) -> FoldScheme:
 def _most_folds(scheme: FoldScheme) -> tuple[int, str]:
     """The most folds that the rows allow, and what limits them."""
     if scheme.times is not None:
-        return len(np.unique(scheme.times)) - 1, "distinct times"
+        return len(distinct(scheme.times)) - 1, "distinct times"
     return scheme.n_units(), "rows" if scheme.groups is None else "groups"
 
 

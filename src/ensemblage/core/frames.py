@@ -17,7 +17,9 @@ _IDENTIFIER_SHARE, _IDENTIFIER_LEVELS = 0.9, 20
 
 def as_source(X: Any) -> Any:
     """`X` as a pandas frame, or as a two-dimensional array."""
-    if not isinstance(X, pd.DataFrame | np.ndarray | list | tuple):
+    if isinstance(X, dict) or (isinstance(X, np.ndarray) and X.dtype.names):
+        X = pd.DataFrame(X)
+    elif not isinstance(X, pd.DataFrame | np.ndarray | list | tuple):
         import narwhals
 
         frame = narwhals.from_native(X, pass_through=True)

@@ -8,12 +8,14 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from ensemblage.core.checks import counted, listed, warn
+from ensemblage.core.columns import as_series
 from ensemblage.core.data import Data
 from ensemblage.core.frames import as_source, training_table
 from ensemblage.core.limits import MAX_CLASSES
 from ensemblage.core.outcomes import Count, Outcome, of_classes
 from ensemblage.core.scheme import FoldScheme
 from ensemblage.core.table import Table
+from ensemblage.core.time_order import time_ranks
 
 # Takes y as given, a function that reads one value a row, and the rows of positive weight.
 # Gives the outcome and y as floats, NaN where it is missing.
@@ -29,6 +31,11 @@ def _is_reordered(index: Any, other: Any) -> bool:
 
 def vector(source: Any, argument: str, values: Any) -> np.ndarray:
     """An argument that has one value for each row of `source`."""
+    if isinstance(values, str):
+        raise ValueError(
+            f"{argument} must hold one value for each row of X, not a name. "
+            f"Give the column itself: {argument}=data[{values!r}]."
+        )
     index, own = getattr(source, "index", None), getattr(values, "index", None)
     if _is_reordered(index, own):
         raise ValueError(
@@ -144,18 +151,21 @@ def read_exposure(source: Any, outcome: Outcome, exposure: Any, offset: Any) -> 
     return values
 
 
-def _codes(source: Any, argument: str, values: Any) -> np.ndarray | None:
-    """Each value's rank among the distinct ones."""
-    if values is None:
-        return None
+def labelled_vector(source: Any, argument: str, values: Any) -> pd.Series:
+    """As `vector`, but categories keep their order and a column its name."""
     array = vector(source, argument, values)
-    is_ordered = getattr(getattr(values, "dtype", None), "ordered", False)
-    codes = pd.factorize(pd.Categorical(values) if is_ordered else array, sort=True)[0]
-    if (codes < 0).any():
+    if isinstance(values, pd.DataFrame):
+        values = values.iloc[:, 0]
+    return as_series(values if np.ndim(values) == 1 and hasattr(values, "dtype") else array)
+
+
+def _complete(source: Any, argument: str, values: Any) -> pd.Series:
+    series = labelled_vector(source, argument, values)
+    if series.hasnans:
         raise ValueError(
-            f"{argument} is missing at position {codes.argmin()}. Every row needs one."
+            f"{argument} is missing at position {series.isna().argmax()}. Every row needs one."
         )
-    return codes
+    return series
 
 
 def read_scheme(source: Any, sample_weight: Any, groups: Any, time_order: Any) -> FoldScheme:
@@ -170,8 +180,11 @@ def read_scheme(source: Any, sample_weight: Any, groups: Any, time_order: Any) -
             )
         if not weights.any():
             raise ValueError("sample_weight is zero in every row: at least one must be non-zero.")
-    codes = _codes(source, "groups", groups), _codes(source, "time_order", time_order)
-    return FoldScheme(weights, *codes)
+    if groups is not None:
+        groups = pd.factorize(np.asarray(_complete(source, "groups", groups)), sort=True)[0]
+    if time_order is not None:
+        time_order = time_ranks(_complete(source, "time_order", time_order))
+    return FoldScheme(weights, groups, time_order)
 
 
 def rows_to_score(X: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -62,6 +62,10 @@ class Outcome:
         """This outcome with whatever it learns from data learned from these rows alone."""
         return self
 
+    def in_subgroup(self, y: np.ndarray, weights: np.ndarray) -> "Outcome | None":
+        """This outcome as it scores some of its rows alone, or None if they cannot be."""
+        return self
+
     def strata(self, y: np.ndarray) -> np.ndarray:
         """Codes that folds should share out evenly, the most important to spread first."""
         deciles = np.sort(y)[len(y) * np.arange(1, 10) // 10]
@@ -119,7 +123,9 @@ class Count(Outcome):
     losses = (losses.POISSON_DEVIANCE, *Outcome.losses)
 
     def on_rows(self, y: np.ndarray, weights: np.ndarray) -> Self:
-        return replace(self, floor=max(_TINY, float(y @ weights / weights.sum()) / 1000))
+        # Where counts span orders of magnitude, true means lie far below the overall one.
+        unit = y.min(where=y > 0, initial=y @ weights / weights.sum())
+        return replace(self, floor=max(_TINY, float(unit) / 1000))
 
     def link(self, means: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(means, _TINY))

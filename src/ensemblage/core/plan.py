@@ -11,6 +11,7 @@ import numpy as np
 from ensemblage.core.data import Data, balancing_weights
 from ensemblage.core.outcomes import Outcome
 from ensemblage.core.runner import run
+from ensemblage.core.scheme import distinct
 from ensemblage.core.table import Memo
 
 
@@ -108,7 +109,7 @@ class Plan:
         if key not in self._fits:
             self._fits[key] = Fit(train, data.outcome.on_rows(data.y[train], data.weights[train]))
         fit = self._fits[key]
-        fit.test = fit.test if test is None else np.union1d(fit.test, test)
+        fit.test = fit.test if test is None else distinct(np.append(fit.test, test))
         fit.keep |= keep
         return fit
 

@@ -7,6 +7,11 @@ import numpy as np
 Fold = tuple[np.ndarray, np.ndarray]
 
 
+def distinct(positions: np.ndarray) -> np.ndarray:
+    """The sorted distinct row positions or codes. `np.unique` hashes them, in superlinear time."""
+    return np.flatnonzero(np.bincount(positions))
+
+
 @dataclass(frozen=True, eq=False)
 class FoldScheme:
     """What a split must know of the rows. Restricted to a fit's rows, it splits them likewise."""
@@ -21,7 +26,7 @@ class FoldScheme:
 
     def n_units(self) -> int:
         """The number of groups, or else of rows."""
-        return len(self.weights if self.groups is None else np.unique(self.groups))
+        return len(self.weights if self.groups is None else distinct(self.groups))
 
     def split(self, n_folds: int, strata: np.ndarray, seed: int) -> list[Fold]:
         """Expanding windows in time, or else shuffled, stratified folds of whole groups."""

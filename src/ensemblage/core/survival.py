@@ -36,6 +36,13 @@ class Survival(Outcome):
         periods = Periods.of(ends, y, weights, follow_up.survival)
         return replace(self, floor=floor, periods=periods, follow_up=follow_up)
 
+    def in_subgroup(self, y: np.ndarray, weights: np.ndarray) -> Self | None:
+        """Sites are censored at their own rates, and one may end before the last period does."""
+        last = y[:, 0] == y[:, 0].max()
+        if y[:, 0].max() < self.periods.ends[-1] and not y[last, 1].all():
+            return None
+        return replace(self, follow_up=FollowUp.of(y, weights))
+
     def without_rows(self) -> Self:
         """This outcome as a fitted model keeps it."""
         return replace(self, follow_up=None)

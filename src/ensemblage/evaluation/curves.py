@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from ensemblage.core.scheme import distinct
 from ensemblage.evaluation.scored import Scored
 
 _MOST_BINS, _ROWS_IN_BIN = 10, 20
@@ -24,7 +25,7 @@ def _share(part: Scored) -> tuple[float, float, float]:
 
 def calibration_bins(scored: Scored) -> pd.DataFrame:
     """Up to ten bins of equal weight, which keep tied predictions together."""
-    n_bins = int(np.clip(len(np.unique(scored.rows)) // _ROWS_IN_BIN, 3, _MOST_BINS))
+    n_bins = int(np.clip(len(distinct(scored.rows)) // _ROWS_IN_BIN, 3, _MOST_BINS))
     ranks = np.unique(scored.prediction, return_inverse=True)[1]
     totals = np.bincount(ranks, scored.weights)
     bins = (n_bins * (totals.cumsum() - totals / 2) / totals.sum()).astype(int)[ranks]

@@ -114,10 +114,11 @@ def _last_coefficient(scored: Scored, design: np.ndarray, offset: np.ndarray) ->
     def objective(coefficients: np.ndarray) -> float:
         s = offset + design @ coefficients
         if is_fraction:
-            return weights @ (np.logaddexp(0, s) - y * s)
+            return weights @ (np.maximum(s, 0) + np.log1p(np.exp(-np.abs(s))) - y * s)
         return weights @ (outcome.inverse_link(s) - y * s if is_count else (y - s) ** 2)
 
     coefficients = np.zeros(design.shape[1])
+    reached = objective(coefficients)
     for n_steps in range(_NEWTON_STEPS):
         mean = outcome.inverse_link(offset + design @ coefficients)
         variance = mean * (1 - mean) if is_fraction else mean if is_count else 1.0
@@ -129,12 +130,11 @@ def _last_coefficient(scored: Scored, design: np.ndarray, offset: np.ndarray) ->
         # Least squares is solved in one step, and in units that no tolerance would suit.
         if np.abs(step).max() < _TOLERANCE if is_fraction or is_count else n_steps == 1:
             return scored.estimate(coefficients[-1] + influence[:, -1])
-        reached = objective(coefficients)
         for _ in range(_HALVINGS):
-            if objective(coefficients + step) <= reached + 1e-12 * abs(reached):
+            if (value := objective(coefficients + step)) <= reached + 1e-12 * abs(reached):
                 break
             step /= 2
-        coefficients += step
+        coefficients, reached = coefficients + step, value
     return UNDEFINED  # the predictions separate the outcomes, so the coefficient is infinite
 
 

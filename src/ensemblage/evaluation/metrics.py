@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ensemblage.core import losses
-from ensemblage.core.inputs import vector
+from ensemblage.core.inputs import labelled_vector
 from ensemblage.core.outcomes import Classes
+from ensemblage.core.scheme import distinct
 from ensemblage.core.uncertainty import Estimate
 from ensemblage.evaluation import measures
 from ensemblage.evaluation.held_out import HeldOut
@@ -46,19 +47,17 @@ def _measured(scored: Scored) -> dict[str, Estimate]:
 
 def subgroups(source: Any, by: Any) -> pd.Categorical | None:
     """`by`, one value for each row of `source`, in the order of its categories if it has any."""
-    if by is None:
-        return None
-    values = vector(source, "by", by)
-    has_order = isinstance(getattr(by, "dtype", None), pd.CategoricalDtype)
-    return pd.Categorical(by if has_order else values)
+    return None if by is None else pd.Categorical(labelled_vector(source, "by", by))
 
 
-def _subgroup(scored: Scored, chosen: np.ndarray) -> Scored:
-    """Some rows' records. If they are all of one group, the question is about that group alone."""
-    part, groups = scored.take(chosen[scored.rows]), scored.scheme.groups
-    if groups is not None and len(np.unique(groups[part.rows])) == 1:
-        return replace(part, scheme=replace(part.scheme, groups=None))
-    return part
+def _measured_alone(part: Scored) -> dict[str, Estimate]:
+    """A subgroup's measures. If it is all of one group, the question is about that group alone."""
+    groups, outcome = part.scheme.groups, part.outcome.in_subgroup(part.y, part.weights)
+    if outcome is None:
+        return dict.fromkeys(_measured(part), measures.UNDEFINED)
+    if groups is not None and not np.ptp(groups[part.rows]):
+        part = replace(part, scheme=replace(part.scheme, groups=None))
+    return _measured(replace(part, outcome=outcome))
 
 
 def metrics_table(
@@ -72,13 +71,14 @@ def metrics_table(
         models = {name: own.against_rest(position) for name, own in models.items()}
     codes = np.zeros(len(held_out.y), int) if by is None else by.codes
     present = np.unique(codes[next(iter(models.values())).rows])
+    measure = _measured if by is None else _measured_alone
     records, metrics = [], dict[str, Estimate]()
     for code in sorted(present, key=lambda code: code < 0):
         chosen = codes == code
         for name, whole in models.items():
-            own = whole if by is None else _subgroup(whole, chosen)
-            metrics = _measured(own) if len(own.y) else dict.fromkeys(metrics, measures.UNDEFINED)
-            n_rows = len(np.unique(own.rows))
+            own = whole if by is None else whole.take(chosen[whole.rows])
+            metrics = measure(own) if len(own.y) else dict.fromkeys(metrics, measures.UNDEFINED)
+            n_rows = len(distinct(own.rows))
             records += [(code, name, metric, *found, n_rows) for metric, found in metrics.items()]
     columns = ["by", "name", "metric", "estimate", "se", "low", "high", "n_rows"]
     table = pd.DataFrame(records, columns=columns)

@@ -18,8 +18,9 @@ from ensemblage.core.folds import (
 )
 from ensemblage.core.frames import as_source
 from ensemblage.core.inputs import read_scheme, vector
+from ensemblage.core.outcomes import Outcome
 from ensemblage.core.plan import Plan
-from ensemblage.core.scheme import Fold
+from ensemblage.core.scheme import Fold, distinct
 from ensemblage.core.table import Schema
 from ensemblage.evaluation.held_out import HeldOut
 from ensemblage.evaluation.result import Evaluation
@@ -157,6 +158,20 @@ def _subset_weights(source: Any, sample_weight: Any, subset: Any) -> Any:
     return read_scheme(source, sample_weight, None, None).weights * chosen.astype(float)
 
 
+def _scoring(data: Data, outer: list[Fold], loss: Any) -> Outcome:
+    """The outcome as it scores the rows that are held out, which may be only the later ones."""
+    rows = data.trained_among(distinct(np.concatenate([test for _, test in outer])))
+    if not len(rows):
+        raise ValueError("No row that cv holds out has both an outcome and a weight.")
+    outcome = data.outcome.scored_by(loss, data.y, data.weights)
+    if (scoring := outcome.in_subgroup(data.y[rows], data.weights[rows])) is None:
+        raise ValueError(
+            f"The rows that cv holds out are followed only until {data.y[rows, 0].max():g}, "
+            "which is before the last period ends. Set horizon to that or less."
+        )
+    return scoring
+
+
 def _whole_schema(data: Data) -> Schema:
     """The schema with the levels of the rows that are not trained on, too."""
     schema = data.table.schema
@@ -240,9 +255,9 @@ def evaluate(
         raise ValueError("inner_cv is for a Super Learner. Other models do their own tuning.")
     if is_stack:
         cv, loss = (reader.cv if cv is None else cv), (reader.loss if loss is None else loss)
-    scoring = data.outcome.scored_by(loss, data.y, data.weights)
-    chosen = scoring.loss(loss)
     outer = make_folds(cv, data)
+    scoring = _scoring(data, outer, loss)
+    chosen = scoring.loss(loss)
     data = with_implied_order(data, outer)
     n_jobs = getattr(reader, "n_jobs", None) if n_jobs is None else n_jobs
     if isinstance(reader, SuperLearner):

@@ -10,6 +10,7 @@ import pandas as pd
 from ensemblage.core.data import Data
 from ensemblage.core.losses import Loss
 from ensemblage.core.runner import run
+from ensemblage.core.scheme import distinct
 from ensemblage.core.seeds import derive
 from ensemblage.core.table import Table, source_names
 from ensemblage.core.uncertainty import Estimate, weighted_mean
@@ -101,7 +102,7 @@ def importance_table(
     folds = [(model, test) for model, test in zip(models, tests, strict=True) if len(test)]
     rows = np.concatenate(tests)
     # Values come from every fold: one that holds a single row, or a single site, has none to swap.
-    pool, donors = np.unique(rows), np.zeros((n_repeats, len(data)), np.intp)
+    pool, donors = distinct(rows), np.zeros((n_repeats, len(data)), np.intp)
     for repeat, own in enumerate(donors):
         own[pool] = pool[_donors(data.weights[pool], derive(data.seed, "permutation", repeat))]
     every_set = [[], *sets.values()]  # first the baseline, so that an unused column gives exactly 0

@@ -9,6 +9,7 @@ import pandas as pd
 from ensemblage.core.checks import listed, suggestion
 from ensemblage.core.losses import placements
 from ensemblage.core.outcomes import Classes
+from ensemblage.core.scheme import distinct
 from ensemblage.evaluation import curves
 from ensemblage.evaluation.held_out import HeldOut
 from ensemblage.evaluation.scored import Scored, event_position
@@ -106,6 +107,6 @@ def plot_rows(
     if kind != "fitted":
         raise ValueError(f'plot("{kind}") is for classes, but the outcome is {outcome.kind}.')
     ((name, own),) = models.items()
-    rows, is_cohort = np.unique(own.rows), not len(held_out.folds[0][0])
+    rows, is_cohort = distinct(own.rows), not len(held_out.folds[0][0])
     label = "Prediction" if is_cohort else "Out-of-fold prediction"
     return predictions.plot_fitted(held_out.predictions(name)[rows], held_out.y[rows], label, ax)

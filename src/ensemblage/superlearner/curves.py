@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemblage.core.inputs import vector
+from ensemblage.core.inputs import labelled_vector
 
 
 def mean_curves(
@@ -14,8 +14,5 @@ def mean_curves(
     """Labels by positions. Without labels, each row of `source` has a curve under its index."""
     if labels is None:
         return pd.DataFrame(curves, getattr(source, "index", None), positions)
-    values = vector(source, "labels", labels)
-    key = pd.Index(
-        labels if isinstance(labels, pd.Series) else values
-    )  # categories keep their order
+    key = pd.Index(labelled_vector(source, "labels", labels))
     return pd.DataFrame(curves, columns=positions).groupby(key, dropna=False, observed=True).mean()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemblage.core.columns import conform, label
+from ensemblage.core.columns import as_series, conform, label
 from ensemblage.core.runner import run
 from ensemblage.core.table import Column, Table, source_names
 from ensemblage.rulefit.reading.grid import as_given, chosen_columns, dependence
@@ -21,7 +21,7 @@ def _like(series: pd.Series, column: Column, values: np.ndarray) -> pd.Series:
     plain = as_given(column, values)
     if column.has_levels:
         is_coded = isinstance(series.dtype, pd.CategoricalDtype)
-        known = series.cat.categories if is_coded else series.dropna().unique()
+        known = series.cat.categories if is_coded else series.dropna().drop_duplicates()
         originals = {label(value): value for value in known}
         held = [np.nan if pd.isna(level) else originals.get(level, level) for level in plain]
         plain = pd.Series(held, dtype=object)
@@ -29,6 +29,8 @@ def _like(series: pd.Series, column: Column, values: np.ndarray) -> pd.Series:
             return plain
     elif series.dtype.kind == "m":
         plain = pd.to_timedelta(plain, unit="D")
+    elif pd.api.types.infer_dtype(series.dropna()) == "time":
+        plain = pd.to_datetime(plain, unit="h").dt.round("us").dt.time
     elif isinstance(series.dtype, pd.DatetimeTZDtype):
         plain = plain.dt.tz_localize("UTC")
     with suppress(ValueError, TypeError):
@@ -47,7 +49,7 @@ def _at_points(table: Table, names: tuple[str, ...], points: np.ndarray) -> Tabl
     for name, own in zip(names, points, strict=True):
         j, position = table.schema.names.index(name), given_names.index(name)
         values[j] = own[point_of]
-        raw = _like(given.iloc[:, position], table.schema.columns[j], own)
+        raw = _like(as_series(given.iloc[:, position]), table.schema.columns[j], own)
         frame.isetitem(position, raw.take(point_of).reset_index(drop=True))
     is_frame = isinstance(table.source, pd.DataFrame)
     return Table(table.schema, values, frame if is_frame else frame.to_numpy())

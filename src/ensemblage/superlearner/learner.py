@@ -43,7 +43,9 @@ def parameters_of(estimator: Any) -> dict[str, Any]:
 
 def identity(value: Any) -> Any:
     """A key that is equal for values that are set up alike. A `repr` may be cut short."""
-    if hasattr(value, "get_params") and not isinstance(value, type):
+    if isinstance(value, type):
+        return value
+    if hasattr(value, "get_params"):
         return type(value), identity(list(value.get_params(deep=False).items()))
     if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
         return tuple(map(identity, value))

@@ -119,7 +119,7 @@ def _fit_estimator(
 ) -> Combination:
     rows, predictions = level_one.scored(alive)
     scheme = level_one.scheme.take(rows)
-    if scheme.groups is None and len(np.unique(rows)) < len(rows):
+    if scheme.groups is None and np.bincount(rows).max() > 1:
         scheme = replace(scheme, groups=rows)  # a row's repeats stay together in its own tuning
     exposure = None if level_one.exposure is None else level_one.exposure[rows]
     table = _as_table(predictions, exposure)
