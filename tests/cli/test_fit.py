@@ -133,3 +133,12 @@ def test_the_demo_scores_both_models_credits_its_data_and_plots(command):
     plots = {path.stem: path.read_bytes()[:4] for path in Path("demo").iterdir()}
     names = ["comparison", "weights", "fitted", "rules", "importance"]
     assert plots == dict.fromkeys(names, b"\x89PNG")
+
+
+def test_spellings_of_a_class_are_one_class_and_na_is_none(fit, study):
+    status = pd.Series(np.where(study.y > 4, "Dead", "Alive"))
+    expected = fit(study.assign(y=status.mask(study.index < 5))).out
+    typed = status.mask(study.index % 9 == 0, status.str.lower()).mask(study.index < 5, "NA")
+    assert fit(study.assign(y=typed)).out == expected
+    fit(study.assign(y=status.map({"Dead": "NA", "Alive": "EU"})))
+    assert en.load("model.ens").classes_.tolist() == ["EU", "NA"]

@@ -136,3 +136,21 @@ def test_a_model_of_an_array_takes_the_columns_in_order(predict, study):
     X = study[["bmi", "age"]]
     en.save(model := en.learners.GLMRegressor().fit(X.to_numpy(), study.y), "model.ens")
     np.testing.assert_allclose(predict(X).table().prediction, model.predict(X.to_numpy()))
+
+
+def test_levels_in_another_letter_case_are_the_same_levels(fit, predict, study):
+    table = study.assign(code=study.code.map({"01": "None", "02": "Mild", "X": "Very bad"}))
+    fit(table)
+    assert predict(table.assign(code=table.code.str.upper())) == predict(table)
+
+
+@pytest.mark.parametrize(
+    ("trained", "new"), [("{}%", "{}"), ("{}", "{}%"), ("1:{}", "0.{}"), ("{}", "1:{}")]
+)
+def test_numbers_in_another_notation_than_in_training_are_refused(
+    fit, predict, study, trained, new
+):
+    ages = study.age.clip(upper=59)
+    fit(table := study.assign(age=ages.map(trained.format)))
+    assert len(predict(table).table()) == 120
+    assert "in training" in predict(study.assign(age=ages.map(new.format)), status=1).err

@@ -19,6 +19,7 @@ CLASS_KINDS = ("binary", "multiclass")
 _BOUNDS = {"count": (0, np.inf, "cannot be negative"), "fraction": (0, 1, "lies from 0 to 1")}
 _FEW_CODES, _ROWS_A_CODE = 5, 10
 _DESCRIPTIONS = {"count": "a count", "fraction": "a fraction", "density": "fitted as a density"}
+_CODE = re.compile("(?!YES|NO)[A-Z]{2,3}")
 _MOST_STATUSES = 10
 _PLAIN_STATUSES = (("0", "1"), ("false", "true"), ("no", "yes"))
 _REVERSED = re.compile("(?i)cens|cnsr|alive|surviv|free")  # here 1 may mean no event
@@ -53,6 +54,17 @@ def _inferred_kind(y: pd.Series, has_exposure: bool) -> tuple[str, str]:
     return "continuous", "multiclass" if len(counts) <= 10 else "count" if values.min() >= 0 else ""
 
 
+def _target_column(reading: Reading, name: str) -> pd.Series:
+    """`NA` is no class to predict, unless the others are codes like it, as `EU` and `US` are."""
+    y = reading.frame[name]
+    words = set(y.dropna().unique()) if y.dtype.kind == "O" else set()
+    if "NA" not in words or reading.source.is_typed or any(map(_CODE.fullmatch, words - {"NA"})):
+        return y
+    notes = reading.source.notes
+    notes[:] = [note for note in notes if not note.startswith(f"In column {name!r}, 'NA'")]
+    return y.mask(y == "NA")
+
+
 def _tally(y: pd.Series) -> str:
     counts = sorted((k, n) for k, n in y.value_counts().items() if n)
     shown = [f"{label(value)} ({counted(n, 'row')})" for value, n in counts]
@@ -81,8 +93,8 @@ def follow_up_times(values: Any, cells: Cells) -> Any:
     return values
 
 
-def _survival(request: Fit, reading: Reading, name: str, time_name: str) -> Target:
-    status, time = reading.frame[name], reading.frame[time_name]
+def _survival(request: Fit, reading: Reading, status: pd.Series, time_name: str) -> Target:
+    name, time = status.name, reading.frame[time_name]
     if time.dtype.kind not in "iuf":
         raise ValueError(
             f"--follow-up needs the time since entry as a number, and column {time_name!r} holds "
@@ -114,11 +126,11 @@ def _survival(request: Fit, reading: Reading, name: str, time_name: str) -> Targ
 def read_target(request: Fit, reading: Reading, columns: dict[str, str]) -> Target:
     """The outcome, from the columns that have each role."""
     name = columns["target"]
-    y = reading.frame[name]
+    y = _target_column(reading, name)
     if y.dtype.kind == "M":
         raise ValueError(f"The target {name!r} holds dates. Predict a duration or a class instead.")
     if "follow-up" in columns:
-        return _survival(request, reading, name, columns["follow-up"])
+        return _survival(request, reading, y, columns["follow-up"])
     distinct = y.dropna().unique()
     if len(distinct) == 1:
         raise ValueError(

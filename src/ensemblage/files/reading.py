@@ -66,7 +66,8 @@ def read_table(
         source.notes.append(f"Left out, as they hold no values: the columns {listed(named, 20)}.")
     orders = {name: column.date_order for name, column in columns.items() if column.date_order}
     labels = {name: source.labels[name] for name in names if name in source.labels}
-    conventions = Conventions(source.separator, mark, missing, orders, labels)
+    notations = {name: column.notation for name, column in columns.items() if column.notation}
+    conventions = Conventions(source.separator, mark, missing, orders, labels, notations)
     return Reading(frame.drop(columns=empty), source, records, conventions)
 
 

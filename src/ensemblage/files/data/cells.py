@@ -26,11 +26,6 @@ MISSING_AMONG_NUMBERS = MISSING_ANYWHERE.union(
 )
 
 
-def flags(values: pa.Array) -> np.ndarray:
-    """Booleans for NumPy, with False for a missing one."""
-    return values.fill_null(False).to_numpy(zero_copy_only=False)
-
-
 def is_text(values: pa.Array) -> bool:
     return values.type in (pa.string(), pa.large_string(), pa.string_view(), pa.null())
 

@@ -13,7 +13,7 @@ from ensemblage.core.table import Column
 from ensemblage.files.data.cells import Cells
 from ensemblage.files.data.dates import read_dates
 from ensemblage.files.data.levels import read_booleans, read_levels
-from ensemblage.files.data.numbers import decimal_mark, read_numbers
+from ensemblage.files.data.numbers import CLOCK, decimal_mark, require_numbers
 from ensemblage.files.data.options import EVERY_COLUMN
 from ensemblage.files.data.source import Batch, Source
 
@@ -27,6 +27,7 @@ class Conventions:
     missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
     date_orders: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    notations: Mapping[str, str] = field(default_factory=dict)  # of numbers
 
 
 def missing_codes(source: Source) -> dict[str, list[str]]:
@@ -72,6 +73,13 @@ class Conformer:
         labels = self.source.labels.get(cells.name) or self.trained.labels.get(column.name, {})
         return read_levels(cells, column.levels, labels, self.mark(batch))
 
+    def _numbers(self, cells: Cells, column: Column) -> np.ndarray:
+        numbers, found = require_numbers(cells, self.mark(cells.batch))
+        trained, known = self.trained.notations.get(column.name), ~np.isnan(numbers)
+        if trained not in (None, found) and (found or trained == CLOCK) and known.any():
+            cells.refuse(known, f"but in training it held {trained}. Write it as it was there.")
+        return numbers
+
     def _values(self, batch: Batch, column: Column) -> Any:
         cells = self.cells(batch, column.name)
         if column.kind == "boolean":
@@ -82,10 +90,7 @@ class Conformer:
                 self._orders[column.name] = dates.order
             return dates.moments
         if column.kind == "number":
-            numbers, strays = read_numbers(cells, self.mark(batch))
-            if strays.any():
-                cells.refuse_strays(strays, "a number")
-            return numbers
+            return self._numbers(cells, column)
         values, unseen = self.levels(batch, column)
         if unseen.any():
             codes, texts = cells.distinct

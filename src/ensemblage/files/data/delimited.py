@@ -156,12 +156,12 @@ def open_delimited(path: Path, options: Options) -> Source:
         separator, lines[0] = separator or declared[1], "\n"
     separator = separator or _likeliest_separator(lines, path.suffix.lower())
     rows = _split(lines, separator)
-    position, notes = find_header(path, rows, options)
-    header, beneath = rows[position], [row for row in rows[position + 1 : TOP_ROWS] if row]
+    header, position, n_above, notes = find_header(path, rows, options)
+    beneath = [row for row in rows[n_above:] if row]
 
     reader = csv.reader(lines, delimiter=separator)
-    line_ends = [reader.line_num for _ in islice(reader, position + 1)]
-    typed = "".join(lines[line_ends[-2] if position else 0 : line_ends[-1]])
+    line_ends = [0, *(reader.line_num for _ in islice(reader, n_above))]
+    typed = "".join(lines[line_ends[position] : line_ends[position + 1]])
     quotes_text = typed.count('"') >= 2 * len(header)
     width = _usual_width(beneath)[0]
     if width == len(header) + 1 and not any(row[-1].strip() for row in beneath):
@@ -170,6 +170,6 @@ def open_delimited(path: Path, options: Options) -> Source:
         header = ["", *header]  # R's write.table gives row names no heading
     elif width == len(header) - 1 and not header[-1].strip():
         header = header[:-1]
-    body = _Body(path, options, separator, position + 1, line_ends[-1], len(header), quotes_text)
+    body = _Body(path, options, separator, n_above, line_ends[-1], len(header), quotes_text)
     names = [re.sub(r'^\s+"(.*)"\s*$', r"\1", name) for name in header]
     return Source(path, options, names, body.tables, body.row_of, separator, notes=notes)

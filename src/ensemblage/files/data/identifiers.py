@@ -7,6 +7,7 @@ import pandas as pd
 
 _NAME = re.compile(
     r"(?i:(.*[-_. ])?(id|uuid|identifier)|id[-_. ].*|index|obs|seqn|#|no\.?|nr\.?"
+    r"|mrn|(p|s|e|u|pt|hh|usubj)id"
     r"|(row|record|case|subject|subj|patient|pat|participant|person|study)"
     r"[-_. ]?(id|no|nr|num|number|names?)"
     r"|row|record|case|subject|patient|participant)|.*[a-z](Id|ID)"

@@ -1,5 +1,6 @@
 """A whole column as the type that the user gave it, or else the type that its cells show."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,26 +10,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ensemblage.core.checks import listed, warn
-from ensemblage.files.data.cells import Cells, flags, is_text
+from ensemblage.files.data.cells import Cells, is_text
 from ensemblage.files.data.dates import date_parts, read_dates
 from ensemblage.files.data.identifiers import has_identifying_name
 from ensemblage.files.data.levels import (
     own_levels,
     read_booleans,
     read_levels,
-    warn_of_doubtful_levels,
     words_of,
 )
-from ensemblage.files.data.numbers import OTHER_MARK, fits_other_mark, read_numbers
+from ensemblage.files.data.numbers import CLOCK, fits_other_mark, read_numbers, require_numbers
+from ensemblage.files.data.numerals import OTHER_MARK, flags, parse_clocks, parse_limits
 from ensemblage.files.data.source import tidy
 
 _CODE = r"^\s*(0\d+|\d{16,})\s*$"  # leading zeros, or more digits than a float keeps
+_WITH_UNIT = re.compile(r"[-+]?\d+([.,]\d+)?( ?[^\W\d]\D*|/\d+)|[A-Z]{3} \d[\d.,]*")
 _FEW = 10
 
 
 class Typed(NamedTuple):
     values: Any  # anything that pandas takes for a column
     date_order: str | None = None
+    notation: str | None = None  # of numbers
 
 
 def _as_category(cells: Cells) -> str:
@@ -77,6 +80,9 @@ def _is_numeric_text(cells: Cells, mark: str) -> bool:
     n_words, n_numbers = len(cells.figures.filter(strays).unique()), len(np.unique(known))
     if has_identifying_name(cells.name) and n_numbers == len(known):  # 16, 17, 17b
         return False
+    is_measured = n_numbers > _FEW or (known % 1 != 0).any()  # unlike 0, 1, 2 and >2
+    if is_measured and np.isfinite(parse_limits(cells.figures, mark)[strays]).all():
+        return True
     are_rare = strays.sum() <= max(2, 0.05 * len(known)) and strays.sum() < len(known)
     if are_rare or (n_numbers > max(_FEW, 2 * n_words) and n_words <= _FEW):
         return True
@@ -89,21 +95,21 @@ def _is_numeric_text(cells: Cells, mark: str) -> bool:
 
 
 def _kind_of_text(cells: Cells, mark: str) -> str:
-    if _is_numeric_text(cells, mark):
+    if _is_numeric_text(cells, mark) or parse_clocks(cells.figures) is not None:
         return "number"
     present = cells.figures.drop_null()
     sample = present.take(np.arange(0, len(present), len(present) // 200 + 1)).to_pylist()
     if 2 * sum(date_parts(tidy(text)) is not None for text in sample) > len(sample):
         return "date"
     words = {word.lower() for word in words_of(cells)}
-    is_boolean = words and (words <= {"true", "false"} or words == {"t", "f"})
-    return (
-        "boolean"
-        if is_boolean
-        else "text"
-        if words or set(cells.distinct[1]) & {"None"}
-        else "number"
-    )
+    if words and (words <= {"true", "false"} or words == {"t", "f"}):
+        return "boolean"
+    if len(set(sample)) > 2 * _FEW and all(map(_WITH_UNIT.fullmatch, sample)):
+        warn(
+            f"Column {cells.name!r} is read as categories, as it holds text such as {sample[0]!r}. "
+            "If it is a measurement, leave one number in each cell, without its unit."
+        )
+    return "text" if words or "None" in cells.distinct[1] else "number"
 
 
 def _kind(cells: Cells, mark: str) -> str:
@@ -119,13 +125,10 @@ def _kind(cells: Cells, mark: str) -> str:
     if pa.types.is_boolean(values.type):
         return "boolean"
     is_number = pa.types.is_primitive(values.type) or pa.types.is_decimal(values.type)
-    return "number" if is_number and not pa.types.is_time(values.type) else "text"
+    return "number" if is_number else "text"
 
 
-def _numbers(cells: Cells, mark: str) -> np.ndarray:
-    numbers, strays = read_numbers(cells, mark)
-    if strays.any():
-        cells.refuse_strays(strays, "a number", _as_category(cells))
+def _whole_if_possible(cells: Cells, numbers: np.ndarray) -> np.ndarray:
     if not (numbers % 1 == 0).all():
         return numbers
     if pa.types.is_integer(cells.values.type):
@@ -145,8 +148,11 @@ def _categories(cells: Cells, kind: str | Sequence[str], mark: str) -> Any:
     values, strays = read_levels(cells, levels, labels, mark, kind not in ("text", "category"))
     if strays.any():
         cells.refuse_strays(strays, f"one of {listed(levels)}")
-    if len(levels) < len(values) / 2:
-        warn_of_doubtful_levels(cells, levels)
+    if "NA" in levels and len(levels) < len(values) / 2:
+        cells.source.notes.append(
+            f"In column {cells.name!r}, 'NA' is read as text. If it means missing, use "
+            f"{cells.options.ask('missing', 'NA')}."
+        )
     return np.asarray(values, object) if kind == "text" else values
 
 
@@ -154,7 +160,10 @@ def typed(cells: Cells, kind: str | Sequence[str] | None, mark: str) -> Typed:
     """A column as `kind`, which is a type, or levels in their order, or None to infer it."""
     kind = _kind(cells, mark) if kind is None else kind
     if kind == "number":
-        return Typed(_numbers(cells, mark))
+        numbers, notation = require_numbers(cells, mark, _as_category(cells))
+        if notation == CLOCK:
+            cells.source.notes.append(f"Column {cells.name!r} is read as hours since midnight.")
+        return Typed(_whole_if_possible(cells, numbers), notation=notation)
     if kind == "boolean":
         truths = pd.Series(read_booleans(cells))
         return Typed(truths if truths.hasnans else truths.astype(bool))

@@ -1,57 +1,33 @@
-"""Numbers as people write them, and the decimal mark of a file."""
+"""A column as numbers, and the decimal mark of a file."""
 
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensemblage.files.data.cells import Cells, flags, is_text
+from ensemblage.core.checks import warn
+from ensemblage.files.data.cells import Cells, is_text
+from ensemblage.files.data.numerals import (
+    OTHER_MARK,
+    flags,
+    parse_clocks,
+    parse_limits,
+    parse_numbers,
+    plain_numbers,
+)
 from ensemblage.files.data.source import Batch, Source
 
-OTHER_MARK = {".": ",", ",": "."}
-_SPACES = " '’\u00a0\u202f\u2009"
-_REWRITES = (
-    ("[−–]", "-"),
-    (r"^\((.*\d.*)\)$", r"-\1"),
-    (r"^(.*[.,]\d+|\d{2,}|[.,]\d+)-$", r"-\1"),
-    (r"^([-+]?)[$€£¥][ \x{a0}]?(.*)$|^(.*\d)[ \x{a0}]?[$€£¥%]$", r"\1\2\3"),
-)
+CLOCK, PERCENT, PLAIN = "times of day", "percentages with a % sign", "plain numbers"
 _SAMPLE, _ENOUGH_COLUMNS = 2000, 20
 
 
-def _pattern(mark: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}([{OTHER_MARK[mark]}{_SPACES}]\d{{3}})+"
-    return rf"^[-+]?(({grouped}|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
+class Measured(NamedTuple):
+    """`notation` is None for shares such as 0.12, which may stand for percentages too."""
 
-
-def _plain(text: pa.Array, mark: str) -> np.ndarray | None:
-    """The numbers, if all are written without ornament. This is the quick and usual way."""
-    if mark == ",":
-        if pc.any(pc.match_substring(text, ".")).as_py():
-            return None
-        text = pc.replace_substring(text, ",", ".")
-    try:
-        text[:50].cast(pa.float64())  # failing on every cell of a long column would be slow
-        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return None
-
-
-def parse_numbers(text: pa.Array, mark: str) -> np.ndarray:
-    """Trimmed text as numbers, with NaN for whatever is not one. `12%` is 0.12."""
-    if (numbers := _plain(text, mark)) is not None:
-        return numbers
-    encoded = text.dictionary_encode()
-    distinct = encoded.dictionary
-    scale = np.where(flags(pc.ends_with(distinct, "%")), 100, 1)
-    for pattern, replacement in _REWRITES:
-        distinct = pc.replace_substring_regex(distinct, pattern, replacement)
-    distinct = pc.if_else(pc.match_substring_regex(distinct, _pattern(mark)), distinct, None)
-    distinct = pc.replace_substring_regex(distinct, f"[{OTHER_MARK[mark]}{_SPACES}]", "")
-    parsed = pc.replace_substring(distinct, ",", ".").cast(pa.float64())
-    numbers = np.append(parsed.to_numpy(zero_copy_only=False) / scale, np.nan)
-    return numbers[encoded.indices.fill_null(-1).to_numpy()]
+    numbers: np.ndarray
+    notation: str | None
 
 
 def decimal_mark(source: Source, batch: Batch, names: list[str], usual: str | None = None) -> str:
@@ -96,7 +72,7 @@ def read_numbers(cells: Cells, mark: str) -> tuple[np.ndarray, np.ndarray]:
         numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     else:
         mark = mark if is_text(values) else "."
-        numbers = _plain(values, mark) if kind == pa.string() else None
+        numbers = plain_numbers(values, mark) if kind == pa.string() else None
     if numbers is not None:
         strays = np.isinf(numbers)
     if numbers is None or strays.any():
@@ -111,3 +87,36 @@ def read_numbers(cells: Cells, mark: str) -> tuple[np.ndarray, np.ndarray]:
 def fits_other_mark(cells: Cells, mark: str) -> bool:
     """Whether the whole column would be numbers with the other decimal mark."""
     return not read_numbers(cells, OTHER_MARK[mark])[1].any()
+
+
+def _notation(cells: Cells, numbers: np.ndarray) -> str | None:
+    """A bare 12 beside `12%` would be a hundred times as large."""
+    if (
+        cells.values.type == pa.string()
+        and (signed := flags(pc.ends_with(cells.values, "%"))).any()
+    ):
+        if (bare := ~signed & (np.abs(numbers) > 1)).any():
+            other = cells.first(signed)
+            cells.refuse(bare, f"beside {other!r}. Write the % sign in all its cells or in none.")
+        return PERCENT
+    if pa.types.is_duration(cells.values.type):  # days, which as text would look like a clock
+        return PLAIN
+    sizes = np.abs(numbers[:_SAMPLE])
+    return PLAIN if np.count_nonzero(sizes > 1) > np.count_nonzero(sizes <= 1) else None
+
+
+def require_numbers(cells: Cells, mark: str, other_remedy: str = "") -> Measured:
+    """A column that must be numbers. Times of day are hours, and `<5` is its limit."""
+    numbers, strays = read_numbers(cells, mark)
+    if strays.any():
+        if (hours := parse_clocks(cells.figures)) is not None:
+            return Measured(hours, CLOCK)
+        limits = parse_limits(cells.figures, mark)
+        if (words := strays & ~np.isfinite(limits)).any():
+            cells.refuse_strays(words, "a number", other_remedy)
+        warn(
+            f"Column {cells.name!r} holds values beyond a limit, such as {cells.first(strays)!r}. "
+            "Each is read as the limit itself."
+        )
+        numbers = np.where(strays, limits, numbers)
+    return Measured(numbers, _notation(cells, numbers))

@@ -1,6 +1,5 @@
 """An open data file, whatever its format: named columns, and records in batches."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -15,12 +14,11 @@ import pyarrow.compute as pc
 
 from ensemblage.core.checks import counted, listed, suggestion, warn
 from ensemblage.core.limits import MAX_COLUMNS
+from ensemblage.files.data.footer import count_footer
 from ensemblage.files.data.options import Options
 
 BATCH_CELLS = 4_000_000
 _INDEX_NAMES = ("", "Unnamed: 0", "...1", "__index_level_0__")
-_UNIT = re.compile(r"-+|[(\[][^-\d.].*[)\]]|[(\[]-[)\]]")
-_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class Batch(NamedTuple):
@@ -57,23 +55,6 @@ def _is_empty(table: pa.Table) -> np.ndarray:
     is_empty = np.zeros(len(table), bool)
     is_empty[rows] = True
     return is_empty
-
-
-def _ends_in_totals(table: pa.Table) -> bool:
-    """Whether the last record starts with a word such as `Total`, which no other has there."""
-    for column in table.columns:
-        if (cell := column[-1].as_py()) not in (None, ""):
-            is_label = isinstance(cell, str) and cell.strip(" :").lower() in _TOTALS
-            return is_label and pc.sum(pc.equal(column, cell)).as_py() == 1
-    return False
-
-
-def _starts_with_units(table: pa.Table) -> bool:
-    """Whether the first record holds nothing but dashes, and units in brackets."""
-    cells = [
-        str(cell).strip() for column in table.columns if (cell := column[0].as_py()) is not None
-    ]
-    return len(cells) > 1 and any(cells) and all(map(_UNIT.fullmatch, filter(None, cells)))
 
 
 @dataclass
@@ -127,23 +108,19 @@ class Source:
         )
 
     def batches(self, *, keep_gaps: bool = False) -> Iterator[Batch]:
-        """The records, without a first row of units, a last row of totals, or empty ones.
+        """The records, without empty ones, or totals and notes under the table.
 
         With `keep_gaps`, empty records between others stay, so that results line up with the file.
         """
         held: list[Batch] = []  # what may turn out to be the end of the file
-        totals, n_read, n_given, n_units = None, 0, 0, 0
+        footer, n_read, n_given = np.empty(0, int), 0, 0
         for table in self.tables():
             fresh = Batch(table.rename_columns(self.names), n_read + np.arange(len(table)))
-            if not n_read and len(table) and not self.is_typed and _starts_with_units(table):
-                self.notes.append(f"Row {self.row_of(0)} is left out: it is a row of units.")
-                fresh, n_units = fresh.part(1, len(table)), 1
             batch, n_read = Batch.joined([*held, fresh]), n_read + len(table)
             filled = np.flatnonzero(~_is_empty(batch.table))
-            end, totals = (filled[-1] + 1 if len(filled) else 0), None
-            if end and not self.is_typed and _ends_in_totals(batch.table[:end]):
-                totals, filled = batch.positions[end - 1], filled[:-1]
-                end = filled[-1] + 1 if len(filled) else 0
+            n_under = 0 if self.is_typed else count_footer(batch.table, filled, not n_given)
+            filled, under = np.split(filled, [len(filled) - n_under])
+            end, footer = (filled[-1] + 1 if len(filled) else 0), batch.positions[under]
             held = [batch.part(end, len(batch.table))]
             if len(filled) < end and not keep_gaps:
                 yield Batch(batch.table.take(filled), batch.positions[filled])
@@ -152,7 +129,8 @@ class Source:
             n_given += end if keep_gaps else len(filled)
         if not n_given:
             raise ValueError(f"{self.path} has column names, but no rows under them.")
-        if totals is not None:
-            warn(f"Row {self.row_of(totals):,} is left out: it is a row of totals.")
-        if n_empty := n_read - n_given - n_units - (totals is not None):
+        if len(footer):
+            more = f", with {counted(len(footer) - 1, 'more row')}" * (len(footer) > 1)
+            warn(f"Row {self.row_of(footer[0]):,} is left out{more}: totals or notes, not records.")
+        if n_empty := n_read - n_given - len(footer):
             self.notes.append(f"Left out: {counted(n_empty, 'empty row')}.")

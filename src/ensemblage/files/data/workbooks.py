@@ -19,10 +19,15 @@ from ensemblage.files.data.source import Source
 _THREE_DECIMALS = re.compile(r"-?\d+\.\d{3}")
 
 
+def _has_merges(path: Path) -> bool:
+    """Whether calamine can tell which cells are merged."""
+    return path.suffix.lower() != ".ods"
+
+
 def _chosen_sheet(path: Path, book: CalamineWorkbook, options: Options) -> Any:
     """The sheet that was asked for, or the first that is not a mere cover or page of notes."""
     names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    load = partial(book.get_sheet_by_name, load_merged_cells=False)
+    load = partial(book.get_sheet_by_name, load_merged_cells=_has_merges(path))
     if options.sheet is not None:
         by_key = {str(number): name for number, name in enumerate(names, 1)}
         by_key |= {name: name for name in names}
@@ -43,6 +48,16 @@ def _chosen_sheet(path: Path, book: CalamineWorkbook, options: Options) -> Any:
             f"For another, use {options.ask('sheet', tables[1].name)}."
         )
     return tables[0]
+
+
+def _rows(path: Path, sheet: Any) -> list[list[Any]]:
+    """A cell that is merged down a column holds its value for each of those rows."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if _has_merges(path) else ():
+        if left == right and rows and left < len(rows[0]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows
 
 
 def _text(cell: Any) -> str:
@@ -68,21 +83,21 @@ def open_workbook(path: Path, options: Options) -> Source:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet = _chosen_sheet(path, book, options)
             notes = [f"The table is on sheet {sheet.name!r}."] if len(book.sheet_names) > 1 else []
-            rows = sheet.to_python(skip_empty_area=False)
+            rows = _rows(path, sheet)
     except CalamineError as error:
         raise ValueError(
             f"{path} cannot be read as a workbook ({error}). Save it again, without a password."
         ) from None
     left = sheet.start[1] if sheet.start else 0
     top = [list(map(label, row[left:])) for row in rows[: TOP_ROWS + (options.header_row or 0)]]
-    position, remarks = find_header(path, top, options)
-    columns = [_column(cells) for cells in list(zip(*rows[position + 1 :], strict=True))[left:]]
-    tables = [pa.table(columns, names=top[position])] if columns else []
+    names, _, n_above, remarks = find_header(path, top, options)
+    columns = [_column(cells) for cells in list(zip(*rows[n_above:], strict=True))[left:]]
+    tables = [pa.table(columns, names=names)] if columns else []
     return Source(
         path,
         options,
-        top[position],
+        names,
         lambda: iter(tables),
-        lambda record: position + 2 + record,
+        lambda record: n_above + 1 + record,
         notes=notes + remarks,
     )
