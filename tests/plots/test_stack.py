@@ -7,13 +7,14 @@ import pandas as pd
 import pytest
 
 from ensemblage.plots.predictions import plot_fitted
+from ensemblage.plots.reading import rounded
 from ensemblage.plots.stack import plot_comparison, plot_entries
 
 
-def comparison(losses):
+def comparison(losses, **options):
     folds = pd.DataFrame(losses, dtype=float)
     summary = folds.agg(["mean", "std", "count"]).T.set_axis(["fold_mean", "sd", "n_folds"], axis=1)
-    return plot_comparison(summary, folds, folds.columns[0], "loss")
+    return plot_comparison(summary, folds, folds.columns[0], "loss", **options)
 
 
 def test_forty_long_names_neither_overlap_nor_leave_the_figure():
@@ -57,3 +58,19 @@ def test_many_rows_are_counted_in_cells():
     cells = plot_fitted(predicted, predicted + noise, "Prediction").collections[0].get_array()
     assert cells.sum() == 100_000
     assert len(cells) < 4_000
+
+
+def test_a_long_name_is_broken_before_its_settings():
+    name = "regression_tree_on_all_baseline_columns(max_depth=4, min_samples_leaf=10)"
+    (label,) = comparison({name: [1, 2]}).get_yticklabels()
+    assert label.get_text() == name.replace("(", "\n(")
+
+
+def test_a_loss_without_a_natural_zero_fills_the_axis():
+    low, high = comparison({"a": [3.40, 3.42], "b": [3.44, 3.46]}, has_zero=False).get_xlim()
+    assert 3.38 < low < 3.40 and 3.46 < high < 3.48
+
+
+def test_numbers_keep_their_significant_zeros():
+    texts = [rounded(value, 3) for value in (2, 0.07, 0, 120, 12345)]
+    assert texts == ["2.00", "0.0700", "0", "120", "12300"]

@@ -24,7 +24,10 @@ def plot_folds(result: Any, kind: str, ax: Any) -> Any:
     """One of the plots `OF_FOLDS`, which a result saved without its rows can still draw."""
     table = result.table
     if kind == "comparison":
-        return stack.plot_comparison(table, result.fold_losses, result.name, result.loss_label, ax)
+        has_zero = result.model.outcome_.kind != "density"
+        return stack.plot_comparison(
+            table, result.fold_losses, result.name, result.loss_label, ax, has_zero=has_zero
+        )
     if result.weights.empty:
         raise ValueError(f'plot("weights") is for a Super Learner, and {result.name} is not one.')
     if result.weights.isna().all().all():

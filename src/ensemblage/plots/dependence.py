@@ -85,6 +85,8 @@ class Scale:
         if self.points.dtype.kind == "M":
             axis.set_major_locator(dates.AutoDateLocator(minticks=3, maxticks=7))
             axis.set_major_formatter(dates.ConciseDateFormatter(axis.get_major_locator()))
+        elif self.points.count() <= 3:  # codes, such as 0 and 1
+            axis.set_ticks(self.points.dropna())
         if self.points.hasnans:
             near = self.high + self.gap / 4
             ticks = [x for x in axis.get_majorticklocs() if self.low - self.gap / 2 <= x <= near]

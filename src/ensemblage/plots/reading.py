@@ -29,8 +29,8 @@ def nothing_to_draw(message: str, ax: Any) -> Any:
 
 def rounded(value: float, digits: int = 4) -> str:
     """So many significant digits, with thousands written out."""
-    text = f"{value + 0.0:.{digits}g}"
-    return f"{float(text):.0f}" if "e+0" in text else text
+    text = f"{value:#.{digits}g}" if value else "0"
+    return f"{float(text):.0f}" if "e+0" in text else text.removesuffix(".")
 
 
 def percent(share: float) -> str:

@@ -96,11 +96,18 @@ def plot_entries(summary: pd.DataFrame, loss_label: str, ax: Any = None) -> Any:
 
 
 def plot_comparison(
-    summary: pd.DataFrame, fold_losses: pd.DataFrame, subject: str, loss_label: str, ax: Any = None
+    summary: pd.DataFrame,
+    fold_losses: pd.DataFrame,
+    subject: str,
+    loss_label: str,
+    ax: Any = None,
+    *,
+    has_zero: bool = True,
 ) -> Any:
     """The loss in each outer fold, with its mean and standard deviation, in the summary's order.
 
-    `subject` names the row of the evaluated model, which stands out.
+    `subject` names the row of the evaluated model, which stands out. A loss without a natural
+    zero, as a log density shifts with the outcome's units, gets an axis that spans only its values.
     """
     mean, sd = summary["fold_mean"].to_numpy(float), summary["sd"].to_numpy(float)
     by_fold, rows = fold_losses[summary.index].to_numpy(float), np.arange(len(summary))
@@ -114,7 +121,6 @@ def plot_comparison(
         )
     ]
     ax, is_subject = named_rows(ax, labels), summary.index == subject
-    ax.barh(rows, mean, 0.72, color=np.where(is_subject, "#A6D2EC", "#E4E4E4"))
     ax.get_yticklabels()[is_subject.argmax()].set(fontweight="bold", color=BLUE)
     handles = [
         *ax.plot(mean, rows, "o", color=INK, markersize=5.5, zorder=4, label="mean"),
@@ -123,9 +129,12 @@ def plot_comparison(
     ]
     ceiling = _ceiling(mean, sd)
     ends = np.where(mean + sd > ceiling, np.nan, [mean - sd, mean + sd])
-    if not (by_fold < 0).any():
+    if has_zero and not (by_fold < 0).any():
         ends = ends.clip(0)
-    handles += _fit_scale(ax, np.vstack([np.zeros(len(rows)), mean, ends, by_fold]), ceiling)
+    zeros = np.zeros((int(has_zero), len(rows)))
+    handles += _fit_scale(ax, np.vstack([zeros, mean, ends, by_fold]), ceiling)
+    start = 0 if has_zero else ax.get_xlim()[0]
+    ax.barh(rows, mean - start, 0.72, start, color=np.where(is_subject, "#A6D2EC", "#E4E4E4"))
     margin_column(ax, "mean", map(_text, mean))
     ax.set_xlabel(f"Held-out {literal(loss_label)}")
     legend_below(ax, 4, handles)

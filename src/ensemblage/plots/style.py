@@ -33,8 +33,14 @@ def axes(ax: Any, width: float = 6.4, height: float = 4.2) -> Any:
 
 def literal(text: object, width: int | None = None) -> str:
     """A user's text as a label that is never read as mathematics, wrapped to `width` characters."""
-    wrapped = str(text) if width is None else textwrap.fill(str(text), width)
-    return wrapped.replace("$", r"\$")
+    lines = [str(text)]
+    if width is not None:
+        lines = textwrap.wrap(lines[0], width)
+        # An entry's name runs into its settings without a space, and is best broken there.
+        name, bracket, settings = str(text).partition("(")
+        if len(lines) > 1 and name.isidentifier() and len(name) <= width:
+            lines = [name, *textwrap.wrap(bracket + settings, width)]
+    return "\n".join(lines).replace("$", r"\$")
 
 
 def named_rows(ax: Any, names: Iterable[object], width: float = 4.8) -> Any:
