@@ -102,3 +102,14 @@ def test_cross_predict_refuses_what_would_give_a_wrong_effect():
         result.cross_predict(table[:10])
     with pytest.raises(ValueError, match="keep_models=True"):
         en.evaluate(STACK, table, y).cross_predict(table)
+
+
+def test_the_evaluated_rows_in_another_order_are_refused():
+    X = pd.DataFrame({"x": np.arange(12.0) % 5}, index=list("abcdefghijkl"))
+    result = en.evaluate(LinearRegression(), X, np.arange(12), cv=2, keep_models=True)
+    with pytest.raises(ValueError, match="X has the index labels"):
+        result.cross_predict(X.sort_values("x"))
+    with pytest.raises(ValueError, match="by has the index labels"):
+        result.metrics(by=X.x.sort_values() > 2)
+    assert result.cross_predict(X.reset_index()) == pytest.approx(result.predictions)
+    assert set(en.validate(result, X, np.arange(12)).name) == {"LinearRegression"}

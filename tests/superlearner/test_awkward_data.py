@@ -155,3 +155,16 @@ def test_cross_predict_refuses_a_level_that_the_table_lacks(X, trial):
     result = en.evaluate(regressor("glm"), X, trial["number"], keep_models=True)
     with pytest.raises(ValueError, match="'treated' holds '1'"):
         result.cross_predict(X.assign(treated=1))
+
+
+def test_a_number_means_the_column_that_has_it_as_its_label():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)), columns=[1, 2, 2020])
+    stack = en.SuperLearnerRegressor([en.Learner("glm", columns=[1, 2020])], cv=2)
+    assert stack.fit(X, X[1] + X[2020]).cv_risk_ == pytest.approx([0], abs=1e-9)
+
+
+def test_true_and_one_are_the_same_class():
+    X, y = np.arange(20.0)[:, None], np.arange(20) % 10 > 3
+    for trained, given in ((y, y * 1), (y * 1.0, y)):
+        model = en.learners.GLMClassifier().fit(X, trained)
+        assert model.score(X, given) == np.mean(model.predict(X) == y)

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import config_context
 from sklearn.linear_model import LinearRegression, PoissonRegressor
-from sklearn.metrics import mean_poisson_deviance
+from sklearn.metrics import mean_poisson_deviance, r2_score
+from sklearn.model_selection import cross_val_score
 
 import ensemblage as en
 
@@ -109,3 +111,12 @@ def test_counts_that_span_orders_of_magnitude_get_their_true_deviance():
     result = en.evaluate(en.SuperLearnerRegressor(["glm"], loss="poisson", cv=3), x, y)
     expected = mean_poisson_deviance(y, result.predictions)
     assert result.summary().loc["glm", "loss"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_score_compares_counts_with_expected_counts(X, trial, at_risk):
+    model, y = en.learners.GLMRegressor(loss="poisson"), trial["count"]
+    expected = r2_score(y, model.fit(X, y, **at_risk).predict(X) * trial["exposure"])
+    assert model.score(X, y, **at_risk) == pytest.approx(expected)
+    with config_context(enable_metadata_routing=True):
+        every_row = [(np.arange(len(y)),) * 2]
+        assert cross_val_score(model, X, y, cv=every_row, params=at_risk) == pytest.approx(expected)

@@ -302,3 +302,8 @@ def test_censoring_is_that_of_the_rows_that_are_held_out(two_sites):
     cut_short = (y[:, 0] < 0.5) & (y[:, 1] == 0)
     with pytest.raises(ValueError, match="Set horizon"):
         en.evaluate(stack, X, y, cv=[(~cut_short, cut_short)])
+
+
+def test_the_outcome_among_the_columns_gets_a_warning(X, y):
+    with pytest.warns(EnsemblageWarning, match="X holds 'time', 'event'"):
+        fit(["mean"], X.join(y), y)

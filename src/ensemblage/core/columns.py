@@ -13,10 +13,10 @@ from ensemblage.core.checks import listed, warn
 from ensemblage.core.table import Column, Kind, natural_key
 
 MICROSECONDS_A_DAY = 86_400_000_000
+NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")  # to `infer_dtype`
 _KINDS_OF_OBJECTS: dict[str, Kind] = {
-    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty"], "number"),
+    **dict.fromkeys([*NUMBERS, "timedelta", "time"], "number"),
     **dict.fromkeys(["date", "datetime", "datetime64", "period"], "date"),
-    **dict.fromkeys(["timedelta", "time"], "number"),
     "boolean": "boolean",
 }
 _MANY_LEVELS = 20
@@ -80,9 +80,12 @@ def _positions(codes: np.ndarray, labels: list[str], levels: tuple[str, ...]) ->
 def _days(series: pd.Series) -> np.ndarray:
     if types.infer_dtype(series, skipna=True) == "period":  # a month, say, counts as its start
         series = pd.Series(pd.PeriodIndex(series).to_timestamp())
-    moments = pd.to_datetime(series, utc=True, format="ISO8601").dt.tz_localize(None)
-    ticks = moments.to_numpy("datetime64[us]")
-    return np.where(np.isnat(ticks), np.nan, ticks.view(np.int64) / MICROSECONDS_A_DAY)
+    if isinstance(series.dtype, pd.ArrowDtype) or series.dtype.kind != "M":
+        series = pd.to_datetime(series, utc=True, format="ISO8601").dt.tz_localize(None)
+    ticks = series.to_numpy("datetime64[us]")  # in UTC
+    days = ticks.view(np.int64) / MICROSECONDS_A_DAY
+    days[np.isnat(ticks)] = np.nan
+    return days
 
 
 def as_moment(days: float) -> datetime.datetime:

@@ -141,6 +141,7 @@ class Regressor(RegressorMixin, Estimator):
     """A numeric outcome: counts if `loss` is `"poisson"`, fractions if it is `"log_loss"`."""
 
     __metadata_request__fit: ClassVar = {"exposure": True, "offset": True}
+    __metadata_request__score: ClassVar = {"exposure": True, "offset": True}
 
     def _own_outcome(self) -> Outcome:
         return outcomes.of_numbers(getattr(self, "loss", None))
@@ -192,14 +193,15 @@ class Regressor(RegressorMixin, Estimator):
         scale = inputs.read_exposure(table.source, self.outcome_, exposure, offset)
         return self._predict(table) if scale is None else self._predict(table) * scale
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², on the rows that have an outcome."""
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, offset: Any = None
+    ) -> float:
+        """R², on the rows that have an outcome. Counts need their `exposure` or `offset`."""
         from sklearn.metrics import r2_score
 
         known, y, weights = inputs.rows_to_score(X, y, sample_weight)
-        return float(
-            r2_score(inputs.numbers("y", y), self.predict(X)[known], sample_weight=weights)
-        )
+        predicted = self.predict(X, exposure=exposure, offset=offset)[known]
+        return float(r2_score(inputs.numbers("y", y), predicted, sample_weight=weights))
 
 
 class Classifier(ClassifierMixin, Estimator):

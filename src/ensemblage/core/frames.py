@@ -17,7 +17,7 @@ _IDENTIFIER_SHARE, _IDENTIFIER_LEVELS = 0.9, 20
 
 def as_source(X: Any) -> Any:
     """`X` as a pandas frame, or as a two-dimensional array."""
-    if isinstance(X, dict) or (isinstance(X, np.ndarray) and X.dtype.names):
+    if type(X) is dict or (isinstance(X, np.ndarray) and X.dtype.names):
         X = pd.DataFrame(X)
     elif not isinstance(X, pd.DataFrame | np.ndarray | list | tuple):
         import narwhals

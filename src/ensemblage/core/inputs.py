@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from ensemblage.core.checks import counted, listed, warn
-from ensemblage.core.columns import as_series
+from ensemblage.core.columns import NUMBERS, as_series
 from ensemblage.core.data import Data
 from ensemblage.core.frames import as_source, training_table
 from ensemblage.core.limits import MAX_CLASSES
@@ -60,15 +60,7 @@ def numbers(argument: str, values: np.ndarray, remedy: str = "") -> np.ndarray:
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {argument} is complex.")
     if values.dtype.kind not in "biuf":
-        kind = pd.api.types.infer_dtype(values, skipna=True)
-        if kind not in (
-            "integer",
-            "floating",
-            "mixed-integer-float",
-            "decimal",
-            "boolean",
-            "empty",
-        ):
+        if pd.api.types.infer_dtype(values, skipna=True) not in (*NUMBERS, "boolean"):
             found = listed(pd.unique(values[~pd.isna(values)]), 3)
             raise ValueError(f"{argument} must hold numbers, but holds {found}. {remedy}".strip())
         values = np.where(pd.isna(values), np.nan, values)
@@ -121,8 +113,9 @@ def read_classes(y: np.ndarray, weighted: np.ndarray, owner: str) -> tuple[Outco
 
 def class_codes(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Each label's position in `classes`, or NaN."""
-    codes = pd.Index(classes, dtype=object if y.dtype == object else None).get_indexer(y)
-    return np.where(codes < 0, np.nan, codes)
+    codes, labels = pd.factorize(y)
+    positions = {label: j for j, label in enumerate(pd.Index(classes))}  # in a dict, True is 1
+    return np.array([*(positions.get(label, np.nan) for label in pd.Index(labels)), np.nan])[codes]
 
 
 def known_classes(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -156,7 +149,8 @@ def labelled_vector(source: Any, argument: str, values: Any) -> pd.Series:
     array = vector(source, argument, values)
     if isinstance(values, pd.DataFrame):
         values = values.iloc[:, 0]
-    return as_series(values if np.ndim(values) == 1 and hasattr(values, "dtype") else array)
+    is_typed = hasattr(values, "dtype") and not isinstance(values, np.ndarray | pd.MultiIndex)
+    return as_series(values if is_typed else array)
 
 
 def _complete(source: Any, argument: str, values: Any) -> pd.Series:

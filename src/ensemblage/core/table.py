@@ -54,12 +54,19 @@ class Schema:
         return [column.name for column in self.columns]
 
     def resolve(self, wanted: Any, argument: str) -> list[str]:
-        """The names of columns that a user gave by name, or by position in the input."""
+        """The names of columns that a user gave by name, or by position in the input.
+
+        Where a frame's columns are labelled by numbers, a number is a label, as in pandas.
+        """
         names, known = [], set(self.input_names)
         items: Any = [wanted] if isinstance(wanted, str | Integral) else wanted
         for item in items:
-            is_position = isinstance(item, int | np.integer) and not isinstance(item, bool)
-            name = self.input_names[item] if is_position and 0 <= item < len(known) else item
+            name = item
+            is_number = isinstance(item, int | np.integer) and not isinstance(item, bool)
+            if is_number and not self.named:
+                name = f"x{item}"
+            elif is_number:
+                name = self.input_names[item] if 0 <= item < len(known) else str(item)
             if name not in known:
                 raise ValueError(
                     f"{argument} names {item!r}, which is not a column. "

@@ -10,9 +10,18 @@ from ensemblage.core.data import Data
 from ensemblage.core.losses import Loss
 from ensemblage.core.outcomes import Outcome
 from ensemblage.core.scheme import Fold, FoldScheme
+from ensemblage.core.seeds import derive
 from ensemblage.core.table import Schema, Table
 from ensemblage.core.uncertainty import weighted_mean
 from ensemblage.superlearner.level_one import by_row
+
+
+def index_digests(given: Any) -> tuple[int, int] | None:
+    """Of a pandas object's index: in its order, and in any. The labels may identify people."""
+    if not isinstance(given, pd.DataFrame | pd.Series):
+        return None
+    hashes = pd.util.hash_pandas_object(given.index).to_numpy().view(np.int64)
+    return derive(hashes), derive(np.sort(hashes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +35,16 @@ class HeldOut:
     scheme: FoldScheme  # case weights only
     schema: Schema  # with the levels of every row, trained on or not
     exposure: np.ndarray | None = None
+    index: tuple[int, int] | None = None  # the digests of the evaluated frame's
+
+    def check_order(self, argument: str, given: Any) -> None:
+        """Raise if `given` has the evaluated rows, by their index labels, in another order."""
+        own = index_digests(given)
+        if own and self.index and own != self.index and own[1] == self.index[1]:
+            raise ValueError(
+                f"{argument} has the index labels of the evaluated table in another order, so "
+                "their rows would be mismatched. Give its rows in the same order."
+            )
 
     @property
     def rows(self) -> np.ndarray:

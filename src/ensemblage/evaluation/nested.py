@@ -22,7 +22,7 @@ from ensemblage.core.outcomes import Outcome
 from ensemblage.core.plan import Plan
 from ensemblage.core.scheme import Fold, distinct
 from ensemblage.core.table import Schema
-from ensemblage.evaluation.held_out import HeldOut
+from ensemblage.evaluation.held_out import HeldOut, index_digests
 from ensemblage.evaluation.result import Evaluation
 from ensemblage.superlearner.entries import make_trainers
 from ensemblage.superlearner.foreign import AdaptedClassifier, AdaptedRegressor, classifies_rows
@@ -153,7 +153,7 @@ def _subset_weights(source: Any, sample_weight: Any, subset: Any) -> Any:
     if subset is None:
         return sample_weight
     chosen = vector(source, "subset", subset)
-    if not np.isin(chosen, [0, 1]).all() or not chosen.any():
+    if pd.isna(chosen).any() or not np.isin(chosen, [0, 1]).all() or not chosen.any():
         raise ValueError("subset must be True or False for each row, and True for some.")
     return read_scheme(source, sample_weight, None, None).weights * chosen.astype(float)
 
@@ -264,8 +264,9 @@ def evaluate(
         run = _run_stack(reader._with(n_jobs=n_jobs), data, outer, inner_cv, cv, keep_models)
     else:
         run = _run_other(model, data, outer, keep_models, n_jobs)
+    schema, index = _whole_schema(data), index_digests(X)
     held_out = HeldOut(
-        outer, run.records, scoring, data.y, data.scheme, _whole_schema(data), data.exposure
+        outer, run.records, scoring, data.y, data.scheme, schema, data.exposure, index
     )
     summary, fold_losses = held_out.tables(chosen)
     return Evaluation(

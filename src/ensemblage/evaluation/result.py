@@ -118,6 +118,7 @@ class Evaluation:
                 f"X must have the {len(held_out.y):,} evaluated rows in their order, but has "
                 f"{len(source):,}. For new rows, use result.model."
             )
+        held_out.check_order("X", X)
         table = new_table(source, held_out.schema, strict=True)
         return (
             table
@@ -188,6 +189,7 @@ class Evaluation:
         0.5
         """
         held_out = self.rows()
+        held_out.check_order("by", by)
         return metrics_table(held_out, self.table.index, subgroups(held_out.y, by), positive_class)
 
     def permutation_importance(

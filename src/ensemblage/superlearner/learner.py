@@ -65,7 +65,8 @@ class Learner(BaseEstimator):
         A search space. Each combination becomes an entry of the library. Besides the learner's
         parameters it may vary `formula`, `screen` (or `screen__k`, say), `columns` and `keep`.
     columns : list, optional
-        The only columns that it sees, by name or position.
+        The only columns that it sees, by name or position. If the columns are labelled by numbers,
+        a number is a label.
     formula : str, optional
         The terms that it sees, as in R: `"age * sex + bs(bmi, df=4)"`. Knots, levels and the fills
         of missing values are learned in each training set. A formula is evaluated as Python.

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from ensemblage.core.checks import listed
 from ensemblage.core.data import Data
 from ensemblage.superlearner.broad import broad_library
-from ensemblage.superlearner.foreign import final_step
+from ensemblage.superlearner.foreign import Adapted, final_step
 from ensemblage.superlearner.learner import BUILT_IN, as_learner
 
 DEFAULT_LIBRARY = ("glm", "glmnet", "forest")
@@ -21,7 +21,7 @@ def algorithm_name(specification: Any) -> str:
     learner = as_learner(specification).learner
     if isinstance(learner, str):
         return learner
-    kind = type(final_step(learner)[1])
+    kind = type(final_step(learner.estimator if isinstance(learner, Adapted) else learner)[1])
     return next((name for name, kinds in BUILT_IN.items() if kind in kinds), kind.__name__)
 
 

@@ -238,7 +238,7 @@ class SuperLearner(ShownWhenFitted, Estimator):
         table, shape = self._table(X), self.outcome_.shape
         parts = {
             name: self.members_[name]._predict(table)
-            if name in self.members_
+            if name in self.members_ and len(table)
             else np.full((len(table), *shape), np.nan)
             for name in self.learner_names_
         }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ensemblage.core.checks import check_number
+from ensemblage.core.checks import check_number, listed, warn
 from ensemblage.core.data import Data
 from ensemblage.core.follow_up import read_follow_up, read_periods, read_times
 from ensemblage.core.inputs import Vector
@@ -125,6 +125,17 @@ class SuperLearnerSurvival(SuperLearner):
         self, y: Any, vector: Vector, weighted: np.ndarray
     ) -> tuple[Outcome, np.ndarray]:
         return self._read_survival(y, vector, weighted, self.times_)
+
+    def _read(self, X: Any, y: Any, **metadata: Any) -> Data:
+        data = super()._read(X, y, **metadata)
+        own = [
+            name
+            for name, values in zip(data.table.schema.names, data.table.values, strict=True)
+            if any(np.array_equal(values, part, equal_nan=True) for part in data.y.T)
+        ]
+        if own and self.formula is None:  # a formula chooses its own columns
+            warn(f"X holds {listed(own)}, which is the time or the event of y. Drop it from X.")
+        return data
 
     def _adopt(self, data: Any) -> None:
         super()._adopt(replace(data, outcome=data.outcome.without_rows()))

@@ -20,18 +20,27 @@ def _column(model: RuleModel, source: Any, owner: str, name: str) -> np.ndarray:
     return new_table(source, model.schema.select([name]), owner).values[0]
 
 
+def _multiply(products: np.ndarray, factors: list[tuple[int, Any]], values: np.ndarray) -> None:
+    """Multiply rows of `products` by their factors of one column, in blocks that stay in cache."""
+    for start in range(0, len(values), _ROWS_AT_ONCE):
+        block = slice(start, start + _ROWS_AT_ONCE)
+        for row, factor in factors:
+            products[row, block] *= factor(values[block])
+
+
 def _share_by_term(model: RuleModel, source: Any, owner: str, out: np.ndarray) -> list[str]:
     """Fill `out` (terms, K, n), most important first."""
     order = by_importance(model)
     out[:, 0] = 1
     for name in model.schema.names:
-        values = _column(model, source, owner, name)
-        for shares, j in zip(out, order, strict=True):
-            for factor in model.terms[j].factors:
-                if factor.column == name:
-                    shares[0] *= factor(values)
+        own = [
+            (k, f) for k, j in enumerate(order) for f in model.terms[j].factors if f.column == name
+        ]
+        _multiply(out[:, 0], own, _column(model, source, owner, name))
     for shares, j in zip(out, order, strict=True):
-        np.multiply(model.coefficients[:, j, None], shares[0] - model.means[j], out=shares)
+        shares[0] -= model.means[j]
+        np.multiply(model.coefficients[1:, j, None], shares[0], out=shares[1:])
+        shares[0] *= model.coefficients[0, j]
     texts = term_texts(model)
     return [texts[j] for j in order]
 
