@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ensemblage import RuleFitRegressor
+
 
 def brute_force(predict, X, points, weights=None):
     """The mean of `predict` with the columns set to each point, (scores, points) flattened."""
@@ -74,3 +76,11 @@ def test_an_unused_column_and_an_empty_model_are_flat(continuous, empty):
 def test_a_wrong_argument_is_named(continuous, features, options, message):
     with pytest.raises(ValueError, match=message):
         continuous.model.partial_dependence(continuous.X, features, **options)
+
+
+def test_a_map_shows_both_sides_of_a_cut_in_a_date():
+    i = np.arange(60)
+    X = pd.DataFrame({"day": pd.to_datetime(19000 + i, unit="D"), "x": i % 7})
+    model = RuleFitRegressor(terms="rules", max_terms=1, random_state=0).fit(X, 5.0 * (i > 30))
+    cells = model.partial_dependence(X, ["day", "x"], plot=True).collections[0].get_array()
+    np.testing.assert_allclose(np.unique(cells), np.unique(model.predict(X)))

@@ -81,3 +81,9 @@ def test_an_unclear_region_is_refused(multiclass):
             model.importance(X, region=region)
     with pytest.raises(ValueError, match="Give X"):
         model.importance(region="highest")
+
+
+def test_a_column_of_zeros_and_ones_marks_a_region(continuous):
+    model, X, _, _ = continuous
+    found = model.importance(X, region=X.smokes * 1)
+    pd.testing.assert_frame_equal(found, model.importance(X[X.smokes]))

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ensemblage.core.table import Table
+from ensemblage.core.table import Column, Table
 from ensemblage.rulefit.model import RuleModel
 from ensemblage.rulefit.reading.grid import chosen_columns, dependence
 from ensemblage.rulefit.reading.view import View, read_rows
 from ensemblage.rulefit.terms import Condition
 
 _CELLS_AT_ONCE = 2**21
+_MILLISECOND = 1 / 86_400_000  # in days
 
 
 def _products(model: RuleModel, columns: dict[str, np.ndarray], size: int) -> np.ndarray:
@@ -58,11 +59,13 @@ def _mean(
 def _bends(model: RuleModel, name: str) -> list[float]:
     """Where the dependence on a column turns, and both sides of where it jumps."""
     bends = []
+    # Dates are shown in microseconds, in which neighbouring floats are one instant.
+    is_date = Column(name, "date") in model.schema.columns
     for factor in (f for term in model.terms for f in term.factors if f.column == name):
         bounds = [bound for bound in (factor.low, factor.high) if np.isfinite(bound)]
         bends += bounds
         if isinstance(factor, Condition):
-            bends += np.nextafter(bounds, np.inf).tolist()
+            bends += [x + _MILLISECOND if is_date else np.nextafter(x, np.inf) for x in bounds]
     return bends
 
 

@@ -30,6 +30,8 @@ def _extreme(predictions: np.ndarray, shares: np.ndarray, share: float) -> np.nd
 def _inside(table: Table, region: Any) -> np.ndarray:
     """Which rows a mask, or some positions, pick."""
     given = np.atleast_1d(region)
+    if given.dtype.kind in "iuf" and len(given) == len(table) > 2 and np.isin(given, [0, 1]).all():
+        return vector(table.source, "region", region) == 1  # an indicator, and not rows 0 and 1
     if not given.size or given.dtype.kind in "iu":
         if given.size and not 0 <= given.min() <= given.max() < len(table):
             raise ValueError(f"region must hold row positions from 0 to {len(table) - 1}.")
