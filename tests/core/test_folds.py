@@ -85,7 +85,7 @@ def test_what_gives_no_folds_is_refused(cv):
         ["10", "8", "9.5"],
         ["wave 10", "wave 2", "wave 9"],
         ["2021Q1", "2020Q3", "2020Q4"],
-        pd.Categorical(["2020-10-01", "2020-01-05 23:00+02:00", "2020-01-05 22:00"]),
+        pd.Categorical(["2020-10-01 00:00Z", "2020-01-05 23:00+02:00", "2020-01-05 22:00Z"]),
         pd.Categorical([10, 8, 9], [10, 9, 8]),
         pd.Categorical(["Apr", "Jan", "Feb"], ["Jan", "Feb", "Apr"], ordered=True),
         polars.Series(["Apr", "Jan", "Feb"], dtype=polars.Enum(["Jan", "Feb", "Apr"])),

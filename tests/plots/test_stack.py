@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ensemblage.plots.numbers import rounded
 from ensemblage.plots.predictions import plot_fitted
-from ensemblage.plots.reading import rounded
 from ensemblage.plots.stack import plot_comparison, plot_entries
 
 

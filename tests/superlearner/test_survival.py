@@ -59,6 +59,7 @@ def test_the_mean_learner_is_rs_kaplan_meier_whatever_the_periods(X, y, trial, p
     ),
     st.sampled_from([None, 2, 5, [1.5, 3], [1, 2, 3]]),
 )
+@pytest.mark.filterwarnings("ignore:X holds")
 def test_it_is_kaplan_meier_under_any_ties(people, periods):
     time, event, weights = map(np.array, zip(*people, (3, True, 1), strict=True))
     stack = fit(["mean"], np.ones((len(time), 1)), (time, event), weights, periods=periods)

@@ -66,11 +66,15 @@ class HeldOut:
             [self.outcome.held_out(model, test) for model, test in zip(models, tests, strict=True)]
         )
 
+    def can_score(self, prediction: np.ndarray) -> np.ndarray:
+        """Which records have both a weight and a prediction."""
+        is_predicted = ~np.isnan(prediction).reshape(len(prediction), -1).any(axis=1)
+        return is_predicted & (self.scheme.weights[self.rows] > 0)
+
     def losses(self, loss: Loss, prediction: np.ndarray) -> np.ndarray:
         """The loss of each record, and NaN for one without a weight or a prediction."""
         rows = self.rows
-        is_predicted = ~np.isnan(prediction).reshape(len(rows), -1).any(axis=1)
-        scored = is_predicted & (self.scheme.weights[rows] > 0)
+        scored = self.can_score(prediction)
         values = np.full(len(rows), np.nan)
         values[scored] = loss.values(self.y[rows[scored]], prediction[scored], self.outcome.floor)
         return values

@@ -27,8 +27,7 @@ class Scored:
         rows, prediction, exposure = held_out.rows, held_out.records[name], held_out.exposure
         scale = np.ones(len(rows)) if exposure is None else exposure[rows]
         every = cls(rows, held_out.y[rows], prediction, scale, held_out.outcome, held_out.scheme)
-        is_predicted = ~np.isnan(prediction).reshape(len(rows), -1).any(axis=1)
-        return every.take(is_predicted & (every.weights > 0))
+        return every.take(held_out.can_score(prediction))
 
     @property
     def weights(self) -> np.ndarray:

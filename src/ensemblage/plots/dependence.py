@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemblage.plots.reading import percent
+from ensemblage.plots.numbers import percent
 from ensemblage.plots.style import (
     BLUE,
     COLOURS,
+    DASHES,
     GREY,
     INK,
     axes,
@@ -17,7 +18,6 @@ from ensemblage.plots.style import (
     named_rows,
 )
 
-_STYLES = ("-", "--", ":", "-.")
 _GAP = 0.1  # from the largest value to the place of a missing one, as a share of the range
 
 
@@ -117,7 +117,7 @@ def _curves(table: pd.DataFrame, marks: pd.Series, key: str | None, label: str, 
     ax, scale, handles = axes(ax), Scale(table[marks.name]), []
     for j, (own, style) in enumerate(_series(table, key)):
         places, means = scale.places(own[marks.name]), own["dependence"].to_numpy()
-        known, dash = own[marks.name].notna().to_numpy(), _STYLES[j // len(COLOURS) % len(_STYLES)]
+        known, dash = own[marks.name].notna().to_numpy(), DASHES[j // len(COLOURS) % len(DASHES)]
         marker = "o" if known.sum() <= 12 else ""
         handles += ax.plot(places[known], means[known], marker + dash, markersize=4, **style)
         ax.plot(places[~known], means[~known], "D", color=style["color"])

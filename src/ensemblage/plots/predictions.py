@@ -6,10 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemblage.plots.style import BLUE, COLOURS, GREY, INK, PALE, axes, legend_below, literal
+from ensemblage.plots.style import (
+    BLUE,
+    COLOURS,
+    DASHES,
+    GREY,
+    INK,
+    PALE,
+    axes,
+    legend_below,
+    literal,
+)
 
 _MOST_POINTS = 5_000  # more would hide each other, and bloat a vector file
-_DASHES = ("-", "--", "-.", ":")
 
 
 def _diagonal(ax: Any, low: float, high: float) -> None:
@@ -62,7 +71,7 @@ def plot_calibration(
 
 def _lines(ax: Any, curves: dict[str, tuple[np.ndarray, np.ndarray]]) -> list[Any]:
     """The first curve heavy and on top; the others told apart by colour and then by dashes."""
-    others = cycle(product(_DASHES, COLOURS[1:]))
+    others = cycle(product(DASHES, COLOURS[1:]))
     lines: list[Any] = []
     for name, (x, y) in curves.items():
         dashes, colour = next(others) if lines else ("-", BLUE)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemblage.plots.reading import nothing_to_draw, of_all, percent, rounded
-from ensemblage.plots.style import BLUE, GREY, INK, PALE, VERMILION, axes, literal
+from ensemblage.plots.numbers import of_all, percent, rounded
+from ensemblage.plots.style import BLUE, GREY, INK, PALE, VERMILION, axes, literal, nothing_to_draw
 
 _WRAP, _LINE, _COLUMN = 52, 0.165, 62  # characters; inches a line; points a column
 

@@ -8,6 +8,7 @@ from typing import Any
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9", "#CC79A7")
 BLUE, VERMILION = COLOURS[:2]
 INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
+DASHES = ("-", "--", "-.", ":")
 _DETACHED = "detached"
 
 
@@ -85,3 +86,11 @@ def legend_below(ax: Any, n_columns: int = 3, handles: list[Any] | None = None) 
         handletextpad=0.5,
         columnspacing=1.2,
     )
+
+
+def nothing_to_draw(message: str, ax: Any) -> Any:
+    """Axes that say why they are empty."""
+    ax = axes(ax, 5, 1.5)
+    ax.text(0.5, 0.5, message, ha="center", va="center", color=GREY, transform=ax.transAxes)
+    ax.set_axis_off()
+    return ax

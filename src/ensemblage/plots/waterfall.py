@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemblage.plots.reading import rounded
+from ensemblage.plots.numbers import rounded
 from ensemblage.plots.style import BLUE, GREY, INK, VERMILION, literal, margin_column, named_rows
 
 
