@@ -9,13 +9,14 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import r2_score, roc_auc_score
 
 import ensemblage as en
 from ensemblage.cli import run
-from ensemblage.report import influence, methods, page, sensitivity
+from ensemblage.report import influence, methods, page, quotes, sensitivity
 from ensemblage.rulefit import selection
 from ensemblage.superlearner.learner import BUILT_IN
 from ensemblage.superlearner.meta import METHODS
@@ -131,6 +132,43 @@ def test_survival_is_set_against_kaplan_meier(drawn):
     assert "Kaplan-Meier" in read.sections["methods"]
 
 
+def test_risk_groups_set_held_out_risks_beside_kaplan_meier(drawn):
+    onset, leaving = np.exp(-y / 3), np.random.default_rng(0).uniform(0, 2, 300)
+    follow_up = pd.DataFrame({"years": np.minimum(onset, leaving), "relapse": onset <= leaving})
+    stack = en.SuperLearnerSurvival(["glm"], periods=3, horizon=0.3, **QUICK)
+    scored = en.evaluate(stack, X[["age"]], follow_up)
+    read, risks = drawn(scored, X, follow_up), 1 - (1 - scored.predictions).prod(axis=1)
+    highest = risks >= np.sort(risks)[-60]
+    time, event = follow_up[highest].sort_values("years").to_numpy(float).T
+    observed = 1 - np.prod(1 - event * (time <= 0.3) / np.arange(len(time), 0, -1))
+    expected = [str(len(time)), f"{risks[highest].mean():.1%}", f"{observed:.1%}"]
+    assert read.tables["risks"].loc["highest fifth"].tolist()[:3] == expected
+    at_risk = np.arange(len(time), 0, -1)[(event == 1) & (time <= 0.3)]
+    greenwood = (1 - observed) * np.sqrt(np.sum(1 / (at_risk * (at_risk - 1))))
+    ends = [float(end[:-1]) / 100 for end in read.tables["risks"].iloc[-1, -1].split(" to ")]
+    width = np.ptp(logit(ends)) * observed * (1 - observed)
+    assert width == pytest.approx(2 * 1.96 * greenwood, rel=0.04)
+    assert "highest fifth" in read.images["Observed survival by predicted risk"]
+    assert "The outcome is the time to “relapse”" in read.sections["data"]
+
+
+def test_levels_and_codes_come_with_their_shares(report):
+    table = pd.DataFrame({"sex": ["f", "m", "m"] * 100, "smokes": [0] * 270 + [1] * 30})
+    read = report(en.learners.GLMRegressor().fit(table, y), table)
+    shares = ["f (33.3%), m (66.7%)", "0 (90.0%), 1 (10.0%)"]
+    assert read.tables["columns"]["Values"].tolist() == shares
+
+
+def test_rows_in_another_order_are_refused_without_fold_models_too(report):
+    with pytest.raises(ValueError, match="another order"):
+        report(en.evaluate(en.learners.GLMRegressor(), X, y, cv=2), X[::-1])
+
+
+def test_a_note_loses_its_advice_on_options():
+    note = "Column 'n' is not a predictor: it counts the rows."
+    assert quotes.for_a_reader(f"{note} To use it, give --type n=number.") == note
+
+
 def test_a_model_without_skill_is_called_so(report):
     noise, constant = (en.evaluate(Ridge(), own, y, cv=3) for own in (X[["noise"]], 0 * X[["age"]]))
     assert "not clearly more than none" in report(noise).sections["answer"]
@@ -159,7 +197,7 @@ def test_fold_models_give_permutation_importance(report, result):
     shown = report(result, X).tables["importance"]["Rise in loss"].map(number)
     expected = result.permutation_importance(X, n_repeats=5).set_index("feature")["importance"]
     assert list(shown.index) == ["ward", "age", "noise"]
-    assert np.allclose(shown, expected, rtol=0.005)
+    assert shown.tolist() == expected.round(2).tolist()  # four digits of the largest
 
 
 def test_without_fold_models_importance_is_the_change_in_prediction(report):
@@ -270,7 +308,7 @@ def test_an_interrupted_report_leaves_the_earlier_one(result, tmp_path, monkeypa
         ({"X": X.drop(columns="age")}, "lacks 'age'"),
         ({"X": X[:0]}, "no rows"),
         ({"X": X, "y": y[:5]}, "one value for each"),
-        ({"X": X[::-1]}, "same order"),
+        ({"X": X[::-1]}, "another order"),
         ({"positive_class": 1}, "is for classes"),
         ({"stability": X}, "is for a rule model"),
         ({"result": Ridge()}, r"give evaluate\(model, X, y\)"),

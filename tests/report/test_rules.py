@@ -54,7 +54,7 @@ def test_other_rows_bring_their_own_outcomes_and_are_called_so(report, result):
 
 def test_rows_in_another_order_are_not_given_the_results_outcomes(report, result):
     with pytest.raises(ValueError, match="in their order"):
-        report(result, X.sample(frac=1, random_state=0))
+        report(result, X.sample(frac=1, random_state=0).reset_index(drop=True))
 
 
 def test_without_rows_a_rule_has_its_support(report, result):
@@ -84,7 +84,9 @@ def test_each_class_has_its_own_terms_and_shares(drawn):
     grade = pd.cut(y, [-np.inf, 3, 7, np.inf], labels=["low", "mid", "top"]).astype(str)
     model = en.RuleFitClassifier(**QUICK).fit(X, grade)
     table = drawn(model, X, grade).tables["terms"]
-    assert list(table["Class"]) == list(model.rules()["class"])
+    ranked = model.rules().groupby("term")["importance"].sum().sort_values(ascending=False)
+    assert list(table.index) == list(ranked.index.repeat(3))
+    assert list(table["Class"]) == list(model.classes_) * len(ranked)
     check_coverage(table, model, X, lambda line: grade == line["Class"], np.ones(300))
     table = drawn(model, X, grade, positive_class="top").tables["terms"]
     check_coverage(table, model, X, grade == "top", np.ones(300))

@@ -16,7 +16,7 @@ from ensemblage.core.columns import label
 from ensemblage.core.text import table_text
 from ensemblage.files.cluster import on_cluster
 from ensemblage.files.data.formats import SUFFIXES
-from ensemblage.report.quotes import without_cells
+from ensemblage.report.quotes import for_a_reader
 
 _RULE_OPTIONS = ("max_terms", "max_conditions", "rules_only", "unbiased", "stability")
 _ROWS_FOR_FOLD_MODELS = 5_000
@@ -142,7 +142,7 @@ def run(request: Fit) -> None:
             table = result.model.stability(X, y, n_resamples=request.stability, **rows)
             say(f"\n{_stability_text(table, request.stability)}")
     if request.report:
-        notes = [without_cells(note) for note in (*study.notes, *terminal.warned)]
+        notes = [for_a_reader(note) for note in (*study.notes, *terminal.warned)]
         shown = {"notes": notes, "positive_class": positive, "stability": table}
         en.write_report(result, request.report, X, y, **shown)
         tell(f"Wrote the report to {request.report}.")

@@ -119,6 +119,7 @@ def _survival(request: Fit, reading: Reading, status: pd.Series, time_name: str)
         f"{_tally(status[happened == 1])}; censored: {_tally(others) or 'none'}."
     )
     is_truth = event == 1 and bool((others == 0).all())
+    y.columns = [time_name, name if is_truth else f"{name} = {label(event)}"]
     statuses = [] if is_truth else [label(event), *sorted(map(label, others.unique().tolist()))]
     return Target(y, "survival", sentence, statuses)
 

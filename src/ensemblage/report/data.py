@@ -23,7 +23,7 @@ from ensemblage.report.blocks import (
 )
 from ensemblage.report.subject import Subject
 
-_MOST_COLUMNS = 200
+_MOST_COLUMNS, _FEW_CODES, _ROWS_A_CODE = 200, 5, 5
 _TYPES = {"boolean": "true or false", "ordinal": "ordered category"}
 _OUTCOMES = {
     "continuous": "a number",
@@ -64,6 +64,8 @@ def _outcome(subject: Subject) -> str:
         event = "" if subject.positive is None else f" Probabilities are of “{subject.positive}”."
         return f"{start} has the classes {joined(classes)}.{event}"
     what = f"{start} is {_OUTCOMES[outcome.kind]}"
+    if outcome.kind == "survival" and subject.target:
+        what = f"The outcome is {subject.target}"
     if held_out is None or y is None:
         return f"{what}."
     if outcome.kind == "survival":
@@ -100,13 +102,26 @@ def _left_out(subject: Subject) -> list[str]:
     return found
 
 
+def _with_shares(names: Sequence[str], counts: np.ndarray) -> list[str]:
+    if not counts.any():
+        return list(names)
+    return [f"{name} ({percent(n / counts.sum())})" for name, n in zip(names, counts, strict=True)]
+
+
 def _values(subject: Subject, column: Column, values: np.ndarray) -> str:
+    known = values[~np.isnan(values)]
     if column.has_levels:
-        separator = " < " if column.kind == "ordinal" else ", "
-        count = counted(len(column.levels), "level")
-        return separator.join(column.levels) if subject.may_list(column) else count
-    if not len(known := values[~np.isnan(values)]):
+        if not subject.may_list(column):
+            return counted(len(column.levels), "level")
+        counts = np.bincount(known.astype(int), minlength=len(column.levels))
+        return (" < " if column.kind == "ordinal" else ", ").join(
+            _with_shares(column.levels, counts)
+        )
+    if not len(known):
         return ""
+    codes, counts = np.unique(known, return_counts=True)
+    if column.kind == "number" and len(codes) <= _FEW_CODES and counts.min() >= _ROWS_A_CODE:
+        return ", ".join(_with_shares([figure(code) for code in codes], counts))
     if column.kind == "boolean":
         return f"{percent(known.mean())} true"
     return _quartiles(known, column.kind == "date")

@@ -28,14 +28,12 @@ class Image(NamedTuple):
     width: int
 
 
-def _clear_missing_tick(ax: Any) -> None:
-    """On a short axis, the word "missing" needs the room of the ticks before it."""
-    ticks, labels = ax.get_xticks(), [label.get_text() for label in ax.get_xticklabels()]
+def _lower_missing_tick(ax: Any) -> None:
+    """On a short axis, the word "missing" needs a line of its own."""
+    labels = [label.get_text() for label in ax.get_xticklabels()]
     if labels[-1:] == ["missing"]:
-        low, high = ax.get_xlim()
-        kept = [j for j, x in enumerate(ticks[:-1]) if ticks[-1] - x > 0.17 * (high - low)]
-        kept = [*kept[:: 1 + (len(kept) > 5)], -1]
-        ax.set_xticks(ticks[kept], [labels[j] for j in kept])
+        kept = [*range(0, len(labels) - 1, 1 + (len(labels) > 7))]
+        ax.set_xticks(ax.get_xticks()[[*kept, -1]], [*(labels[j] for j in kept), "\nmissing"])
 
 
 def _as_panels(panels: list[Any]) -> None:
@@ -51,7 +49,7 @@ def _as_panels(panels: list[Any]) -> None:
         if column is ax.yaxis:
             width, height = max(width, wanted - 3.3), max(height, tall - 0.8)
         else:
-            _clear_missing_tick(ax)
+            _lower_missing_tick(ax)
         if legend := ax.get_legend():
             legend.set_bbox_to_anchor((1.22 if column is ax.yaxis else 1, 1))  # past the margin
             width += legend.get_window_extent().width / ax.figure.dpi

@@ -1,5 +1,7 @@
 """Which columns the model leans on, and how its prediction depends on each."""
 
+import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -28,8 +30,17 @@ _SHUFFLED_ROWS, _AVERAGED_ROWS, _RULE_ROWS, _POINTS = 1000, 300, 5000, 20
 _PREDICTIONS, _MOST_REPEATS = 200_000, 5  # the most rows that fold models predict, in all
 
 
+def _decimals_of(values: pd.Series) -> Callable[[float], str]:
+    """Four digits for the largest value, and as many decimals for the rest."""
+    largest = values.abs().max()
+    if not 1e-5 <= largest < 1e12:
+        return short
+    return f"{{:z.{max(0, 3 - math.floor(math.log10(largest)))}f}}".format
+
+
 def _grid(values: pd.Series, heading: str, legend: str, more: list[Any], n_columns: int) -> Grid:
-    fields = [words("Column", values.index), numbers(heading, values, short, values.max()), *more]
+    shown = numbers(heading, values, _decimals_of(values), values.max())
+    fields = [words("Column", values.index), shown, *more]
     cut = f" The first {len(values)} of {n_columns:,} columns." * (len(values) < n_columns)
     return Grid("importance", "Importance", fields, legend + cut)
 
@@ -57,7 +68,7 @@ def _by_shuffling(subject: Subject, rows: Rows) -> tuple[pd.Series, Grid]:
                 f"Permutation importance: the rise in held-out {result.loss_label} when a column "
                 "is shuffled. Columns that go together share their importance."
             )
-            interval = spans("95% interval", table["low"], table["high"])
+            interval = spans("95% interval", table["low"], table["high"], _decimals_of(values))
             return values, _grid(values, "Rise in loss", legend, [interval], n_columns)
     legend = (
         f"The root mean square change in the final model's prediction when a column is shuffled, "

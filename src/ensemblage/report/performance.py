@@ -25,6 +25,7 @@ from ensemblage.report.blocks import (
     words,
 )
 from ensemblage.report.quotes import without_values
+from ensemblage.report.risks import risk_groups
 from ensemblage.report.subject import Subject
 
 METRICS = {  # each one's label and meaning, the most familiar first
@@ -183,6 +184,9 @@ def performance(subject: Subject) -> Section:
         plots += _row_plots(subject, result, own)
         if "accuracy" in own.index:
             blocks.append(_by_class(Scored.of(held_out, result.name), subject.model.classes_))
+        if held_out.outcome.kind == "survival":
+            grid, curves = risk_groups(Scored.of(held_out, result.name))
+            blocks, plots = [*blocks, grid], [curves, *plots]
     blocks.append(_comparison(subject, result))
     if subject.is_stack:
         blocks.append(_weights(subject))

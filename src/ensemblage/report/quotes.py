@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 
 _QUOTED = re.compile(r"""(?<!\w)(['"])(.*?)\1(?!\w)""")
+_ADVICE = re.compile(r"(?<=\.) (--|(To|For another|If it means)\b.* --).*")
 
 
 def without_values(message: str, names: Container[str]) -> str:
@@ -12,7 +13,11 @@ def without_values(message: str, names: Container[str]) -> str:
     return _QUOTED.sub(lambda found: found[0] if found[2] in names else "'…'", first)
 
 
-def without_cells(note: str) -> str:
-    """A reader's note. One about a column names it first, and may then quote its cells."""
+def for_a_reader(note: str) -> str:
+    """A note of the command line, without its advice on options or the cells that it quotes.
+
+    One about a column names it first, and may then quote its cells.
+    """
+    note = _ADVICE.sub("", note)
     name = _QUOTED.search(note)
     return without_values(note, [name[2]]) if name and note.startswith("Column ") else note

@@ -96,6 +96,9 @@ def _coverage(
 
 def _terms(subject: Subject, view: View, model: RuleModel, stability: Any) -> Grid:
     table = display.rules_table(model, np.arange(len(view.chosen)))
+    if view.is_several:  # a term's classes stay together
+        totals = table.groupby("term")["importance"].transform("sum")
+        table = table.assign(total=-totals).sort_values(["total", "term", "class"])
     table["position"] = table["term"].map({text: j for j, text in enumerate(term_texts(model))})
     slopes = [isinstance(term, Line) and term.kind == "linear" for term in model.terms]
     table["is_slope"] = np.array(slopes)[table["position"]]

@@ -132,6 +132,7 @@ def _read_rows(
     used = held_out.scheme.weights if held_out and as_long and sample_weight is None else weights
     values, evaluated = _outcomes(model, table, y, used), None
     if held_out and as_long and (y is None or np.array_equal(values, held_out.y, equal_nan=True)):
+        held_out.check_order("X", X)
         values, weights, evaluated = held_out.y, used, X
         scale = held_out.exposure if scale is None else scale
     if y is not None or evaluated is not None:
@@ -143,6 +144,15 @@ def _read_rows(
     if y is None and evaluated is not None and isinstance(model, RuleFit):
         _check_order(model, data)
     return Rows(data, evaluated)
+
+
+def _outcome_name(y: Any) -> str | None:
+    """That of a Series, or of a frame of times and events."""
+    if isinstance(y, pd.DataFrame) and y.shape[1] == 2:
+        events = [name for name, own in y.items() if own.dropna().isin([0, 1]).all()]
+        return f"the time to “{events[-1]}”" if events and isinstance(events[-1], str) else None
+    name = getattr(y, "name", None)
+    return name if isinstance(name, str) and name else None
 
 
 def read_subject(
@@ -163,11 +173,10 @@ def read_subject(
     if X is None and (stray := [name for name, values in by_row.items() if values is not None]):
         raise ValueError(f"{stray[0]} speaks of the rows of X. Give X too.")
     held_out = None if result is None else result.held_out
-    name = getattr(y, "name", None)
     return Subject(
         model,
         result,
         rows=None if X is None else _read_rows(model, held_out, X, **by_row),
         positive=None if position is None else model.classes_[position],
-        target=name if isinstance(name, str) and name else None,
+        target=_outcome_name(y),
     )
