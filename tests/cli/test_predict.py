@@ -119,6 +119,11 @@ def test_other_formats_hold_the_same_predictions(fit, predict, study, name, read
     pd.testing.assert_frame_equal(read(name), predict(study).table())
 
 
+def test_a_dash_is_standard_output(fit, predict, study):
+    fit(study)
+    assert predict(study, "--out -") == predict(study)
+
+
 def test_a_model_from_python_predicts_and_its_pickles_need_trust(predict, study):
     stack = en.SuperLearnerRegressor([Ridge()], cv=2).fit(study.drop(columns="y"), study.y)
     en.save(stack, "model.ens")

@@ -52,7 +52,7 @@ def test_a_loaded_model_predicts_and_prints_the_same_to_the_bit(name, rows, path
 
 def test_every_public_estimator_may_be_in_a_file():
     public = [getattr(en, name) for name in en.__all__ if name[0].isupper()]
-    assert set(public) <= set(allowed_classes().values())
+    assert set(public) - set(allowed_classes().values()) == {en.Distillation}  # not an estimator
 
 
 @quickly(12)

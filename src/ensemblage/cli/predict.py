@@ -141,6 +141,8 @@ class _Predictor:
 
 
 def run(request: Predict) -> None:
+    if str(request.out) == "-":
+        request.out = None
     check_outputs([request.model, request.data, request.catalog], {"--out": request.out})
     if request.out and request.out.suffix.lower() not in ("", *SUFFIXES):
         raise ValueError(

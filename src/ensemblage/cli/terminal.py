@@ -17,6 +17,7 @@ _WORDING = {
     r"^header_row\b": "--header-row",
     r"^loss=": "--loss ",
     r"^horizon(=| )": "--horizon ",
+    r", or None,": ",",
     r"^cv=": "--folds ",
     r"\btrusted=True\b": "--trusted",
     r"\bChoose another loss\b": "Choose another --outcome",

@@ -47,8 +47,8 @@ def _observed(reader: Conformer, batch: Batch, target: Column, model: Any) -> An
         return reader.frame(batch, [target])[target.name]
     values, unseen = reader.levels(batch, target)
     if unseen.any():
-        classes = f"one of the outcomes in training, {listed(target.levels)}"
-        reader.cells(batch, target.name).refuse_strays(unseen, classes)
+        problem = f"but the outcomes in training were {listed(target.levels)}. Code it as there."
+        reader.cells(batch, target.name).refuse(unseen, problem)
     if model.outcome_.kind == "survival":  # the first status is the event
         return np.where(values.codes < 0, np.nan, values.codes == 0)
     return np.array([*model.classes_.tolist(), None], object)[values.codes]
