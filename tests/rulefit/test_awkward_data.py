@@ -129,3 +129,11 @@ def test_an_effect_that_reverses_between_two_groups_is_found(n_rows):
     model = en.RuleFitRegressor(random_state=0).fit(X, truth + random.normal(size=n_rows))
     assert model.score(X, truth) > 0.95
     assert model.rules()["n_conditions"].sum() <= 6
+
+
+def test_many_rows_from_few_sites_are_tuned_on_every_site():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(6500, 2))
+    y = X[:, 0] + random.normal(size=6500)
+    model = en.RuleFitRegressor(terms="linear", random_state=0)
+    assert model.fit(X, y, groups=np.arange(6500) % 4).score(X, y) > 0.45

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -10,11 +11,12 @@ import numpy as np
 
 from ensemblage.core.checks import warn
 from ensemblage.core.data import Data
-from ensemblage.core.scheme import Fold, FoldScheme, distinct
+from ensemblage.core.scheme import Fold, FoldScheme, NoFoldError, distinct
 from ensemblage.core.seeds import derive
 
 DEFAULT_FOLDS = 10
 _AUTO = ((30, 30), (500, 20), (5_000, 10), (10_000, 5), (np.inf, 2))  # below this size, folds
+_LEAST_TRAINED = 0.1  # share of the rows; a fit on fewer says little about one on all
 _CV_FORMS = 'a number from 2 up, "auto", "loo", a splitter, or (train, test) pairs of positions'
 
 
@@ -45,6 +47,23 @@ def own_folds(data: Data, cv: int | str = DEFAULT_FOLDS, repeat: int = 0) -> lis
         cv = next(folds for limit, folds in _AUTO if size < limit)
     n_folds = most if cv == "loo" else min(int(cv), most, max(2, rarest))
     return scheme.split(n_folds, data.outcome.strata(data.y), derive(data.seed, "folds", repeat))
+
+
+def self_tuning_folds(data: Data, cv: int = DEFAULT_FOLDS, repeat: int = 0) -> list[Fold]:
+    """`own_folds` for a learner's tuning, which reports no score and so can always have some.
+
+    Where groups and time order together leave almost nothing to train on, the time order alone is
+    kept. A single row is tested on itself, which chooses the simplest model.
+    """
+    if len(data) == 1:
+        return [(np.arange(1), np.arange(1))]
+    if data.scheme.groups is None or data.scheme.times is None:
+        return own_folds(data, cv, repeat)
+    with suppress(NoFoldError):
+        folds = own_folds(data, cv, repeat)
+        if max(len(train) for train, _ in folds) >= _LEAST_TRAINED * len(data):
+            return folds
+    return own_folds(replace(data, scheme=replace(data.scheme, groups=None)), cv, repeat)
 
 
 def _numbered_folds(cv: Any, data: Data, quiet: bool) -> list[Fold]:

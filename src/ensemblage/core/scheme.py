@@ -7,6 +7,10 @@ import numpy as np
 Fold = tuple[np.ndarray, np.ndarray]
 
 
+class NoFoldError(ValueError):
+    """Groups and time order together leave no fold."""
+
+
 def distinct(positions: np.ndarray) -> np.ndarray:
     """The sorted distinct row positions or codes. `np.unique` hashes them, in superlinear time."""
     return np.flatnonzero(np.bincount(positions))
@@ -78,7 +82,7 @@ class FoldScheme:
             if train.any():
                 folds.append((np.flatnonzero(train), np.flatnonzero(test)))
         if not folds:
-            raise ValueError(
+            raise NoFoldError(
                 "No fold can be tested on later rows than it trains on and on other groups too. "
                 "Give only one of groups and time_order."
             )

@@ -8,13 +8,13 @@ from ensemblage.core.bins import binned
 from ensemblage.core.checks import check_choice, check_number
 from ensemblage.core.data import Data
 from ensemblage.core.estimator import Classifier, Estimator, parameters
-from ensemblage.core.folds import is_partition, own_folds
+from ensemblage.core.folds import is_partition, self_tuning_folds
 from ensemblage.core.scheme import Fold
 from ensemblage.core.seeds import derive
 from ensemblage.core.table import Table
 from ensemblage.learners.booster import Booster, learning_rate, max_step
 from ensemblage.learners.paths import NO_ROWS
-from ensemblage.learners.response import FamilyRegressor
+from ensemblage.learners.response import FamilyRegressor, dispersion
 from ensemblage.learners.trees import (
     SPLITTERS,
     Trees,
@@ -59,6 +59,7 @@ class _Boosting(Estimator):
 
     def _booster(self, data: Data, train: np.ndarray, test: np.ndarray) -> Booster:
         bins, codes = binned(data.table)
+        y, weights = data.y[train], data.weights[train]
         n_drawn, seed = max(1, round(self.subsample * len(train))), derive(self.seed_, train)
         draws = sampling(n_drawn, seed, rate=self.learning_rate_, max_step=max_step(data.outcome))
         options = growth(
@@ -68,11 +69,16 @@ class _Boosting(Estimator):
             max_depth=self.max_depth,
             min_split=2 * self.min_samples_leaf,
             min_leaf=self.min_samples_leaf,
-            ridge=self.l2_regularization,
+            ridge=self.l2_regularization * dispersion(data.outcome, y, weights),
         )
         rows, leaves = np.append(train, test), np.full(self.n_estimators, self.max_leaves_)
-        y, weights = data.y[train], data.weights[train]
         return Booster(codes[rows], bins.nominal, data.outcome, y, weights, draws, options, leaves)
+
+    def _folds(self, data: Data) -> list[Fold]:
+        if self.cv is None:
+            return []
+        is_large = len(data) >= _LARGE
+        return self_tuning_folds(data, 10)[-1:] if is_large else self_tuning_folds(data, self.cv)
 
     def _count_trees(self, data: Data, folds: list[Fold], boosters: list[Booster]) -> int:
         """Grow the folds' trees side by side until their held-out loss has turned."""
@@ -95,8 +101,7 @@ class _Boosting(Estimator):
         self.learning_rate_ = learning_rate(self.learning_rate, 0.08, len(data))
         automatic = round(8 * float(np.clip(len(data) / 5000, 1, 16)) ** 0.5)
         self.max_leaves_ = automatic if self.max_leaves == "auto" else self.max_leaves
-        folds = [] if self.cv is None else own_folds(data, self.cv if len(data) < _LARGE else 10)
-        folds = folds if len(data) < _LARGE else folds[-1:]
+        folds = self._folds(data)
         boosters = [self._booster(data, train, test) for train, test in folds]
         self.n_estimators_ = (
             self._count_trees(data, folds, boosters) if folds else self.n_estimators
@@ -140,7 +145,8 @@ class BoostingRegressor(FamilyRegressor, _Boosting):
     max_features : float, int, "sqrt" or None, default 0.5
         The columns tried at each split: a share, a count, or all.
     l2_regularization : float, default 2.0
-        Added to a leaf's total curvature, which shrinks small leaves.
+        Added to a leaf's total curvature, which shrinks small leaves. For counts and fractions it
+        is multiplied by their dispersion, so the unit of exposure changes nothing.
     splitter : {"best", "random"}, default "best"
         "random" tries one random cut of each column, which gives smoother fits.
     cv : int or None, default 4

@@ -5,12 +5,16 @@ from typing import Any
 from ensemblage.core.checks import check_choice, check_number
 from ensemblage.core.data import Data
 from ensemblage.core.estimator import Classifier, parameters
-from ensemblage.core.outcomes import Classes
+from ensemblage.core.outcomes import Classes, Count
 from ensemblage.kernels.growing import Sampling
 from ensemblage.kernels.tree_layout import Growth
 from ensemblage.learners.averaging import AveragedTrees
 from ensemblage.learners.response import FamilyRegressor
 from ensemblage.learners.trees import SPLITTERS, check_max_features, count_columns, growth, sampling
+
+# Of a leaf, in average rows. A leaf's weights cancel in its mean, so a row of almost no weight that
+# has one to itself would speak as loudly as any; and an event just after entry has a huge rate.
+_LEAST_WEIGHT, _LEAST_EXPOSURE = 0.05, 0.999
 
 
 @parameters
@@ -50,6 +54,7 @@ class _Forest(AveragedTrees):
             max_depth=self.max_depth,
             min_split=self.min_samples_split_,
             min_leaf=self.min_samples_leaf,
+            min_leaf_weight=_LEAST_EXPOSURE if isinstance(data.outcome, Count) else _LEAST_WEIGHT,
         )
 
 
@@ -58,6 +63,7 @@ class ForestRegressor(FamilyRegressor, _Forest):
     """A random forest, with ranger's defaults.
 
     Categories are split into sets of levels, and missing values go to whichever side fits best.
+    A leaf holds at least a twentieth of an average row's weight or, for counts, a whole one's.
 
     Parameters
     ----------

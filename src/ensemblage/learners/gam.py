@@ -10,7 +10,7 @@ from ensemblage.core.checks import check_number
 from ensemblage.core.data import Data
 from ensemblage.core.design import designed
 from ensemblage.core.estimator import Classifier, Estimator, parameters
-from ensemblage.core.folds import own_folds
+from ensemblage.core.folds import self_tuning_folds
 from ensemblage.core.outcomes import Classes, Fraction
 from ensemblage.core.table import Table
 from ensemblage.learners.linear import standardise
@@ -103,8 +103,8 @@ class _GAM(Estimator):
         # Three classes or more are fitted as each against the rest.
         outcome = Fraction() if isinstance(data.outcome, Classes) else data.outcome
         is_structured = data.scheme.groups is not None or data.scheme.times is not None
-        folds, groups = own_folds(data, 5) if is_structured else [], self._groups(data, splines)
-        solutions = []
+        folds = self_tuning_folds(data, 5) if is_structured else []
+        groups, solutions = self._groups(data, splines), []
         for target in targets[:, None]:
             response = start_response(
                 outcome.family, target, weights, outcome.link(target_means(target, weights))

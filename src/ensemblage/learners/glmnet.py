@@ -7,7 +7,7 @@ import numpy as np
 from ensemblage.core.checks import check_choice, check_number
 from ensemblage.core.data import Data
 from ensemblage.core.estimator import Classifier, parameters
-from ensemblage.core.folds import own_folds
+from ensemblage.core.folds import self_tuning_folds
 from ensemblage.kernels.families import GAUSSIAN
 from ensemblage.learners.linear import Linear, Standardised
 from ensemblage.learners.newton import weighted_gram
@@ -16,15 +16,17 @@ from ensemblage.learners.paths import (
     GramPath,
     NewtonPath,
     Path,
+    WideRidgePath,
     dense_terms,
     padded_response,
 )
-from ensemblage.learners.response import FamilyRegressor, null_scores
+from ensemblage.learners.response import FamilyRegressor, null_scores, target_means
 from ensemblage.learners.tuning import Curve
 
 _MAX_GRAM_TERMS = 500
 _STEPS_AT_ONCE = 10
 _LEAST_L1_RATIO = 1e-3
+_FAINT, _CLEAR = 0.05, 16  # a component's variance; its squared t statistic
 _PATH_TOLERANCE, _FINAL_TOLERANCE = 1e-7, 1e-15
 
 
@@ -36,7 +38,9 @@ class _Problems:
     ) -> None:
         self._data, self._matrix = data, design.matrix
         self._mix = np.outer([l1_ratio, 1 - l1_ratio], penalised)
-        self._by_moments = data.outcome.family == GAUSSIAN and len(penalised) <= _MAX_GRAM_TERMS
+        self._is_wide_ridge = l1_ratio == 0 and penalised.sum() > len(data)
+        is_small = len(penalised) <= _MAX_GRAM_TERMS and not self._is_wide_ridge
+        self._by_moments = data.outcome.family == GAUSSIAN and is_small
         if self._by_moments:
             self._centre = float(np.average(data.y, weights=data.weights))
             self._joint = np.vstack([design.matrix, data.y - self._centre, np.ones(len(data))])
@@ -72,7 +76,28 @@ class _Problems:
         response = padded_response(
             self._terms, outcome.family, outcome.targets(data.y), shares, start
         )
+        if self._is_wide_ridge:
+            return WideRidgePath(self._matrix, factors[1], response, test)
         return NewtonPath(self._terms, response, factors, test)
+
+
+def _has_late_signal(data: Data, matrix: np.ndarray) -> bool:
+    """Whether the outcome follows a difference of nearly collinear terms, such as two dates.
+
+    Such terms enter far down the path, after held-out loss has turned once. The test is that of
+    least squares on each principal component of small variance.
+    """
+    shares = data.weights / data.weights.sum()
+    size = 1 / (shares @ shares)
+    if not 1 < len(matrix) <= min(_MAX_GRAM_TERMS, size - 2):
+        return False
+    variances, axes = np.linalg.eigh(weighted_gram(matrix, shares))
+    axes, variances = axes[:, variances > 1e-9], variances[variances > 1e-9]
+    targets = data.outcome.targets(data.y)
+    targets = targets - target_means(targets, shares)
+    explained = np.square((targets * shares) @ matrix.T @ axes) / variances
+    noise = (np.square(targets) @ shares - explained.sum(axis=1)) / (size - len(matrix) - 1)
+    return bool((explained[:, variances < _FAINT] > _CLEAR * noise[:, None]).any())
 
 
 @parameters
@@ -113,7 +138,7 @@ class _GLMNet(Linear):
         path = problems.on(np.arange(len(data)))
         grid = self._grid(data, design, penalised, path)
         is_tuned = any(model.alpha is None for model in models)
-        curve = self._cross_validate(data, problems, grid) if is_tuned else None
+        curve = self._cross_validate(data, design, problems, grid) if is_tuned else None
         for model in models:
             model.design_, model.alpha_ = self.design_, model.alpha
             if curve is not None and model.alpha is None:
@@ -143,17 +168,20 @@ class _GLMNet(Linear):
             model._set_solution(solutions[0], design)
             reached = step + 1
 
-    def _cross_validate(self, data: Data, problems: _Problems, grid: np.ndarray) -> Curve:
-        folds = own_folds(data, self.cv)
+    def _cross_validate(
+        self, data: Data, design: Standardised, problems: _Problems, grid: np.ndarray
+    ) -> Curve:
+        folds = self_tuning_folds(data, self.cv)
         paths = [problems.on(train, test) for train, test in folds]
         curve = Curve(data, np.concatenate([test for _, test in folds]), data.outcome.loss())
         at_once = _STEPS_AT_ONCE * (2 if isinstance(paths[0], GramPath) else 1)
+        may_stop = not _has_late_signal(data, design.matrix)
         for first in range(0, len(grid), at_once):
             stop = min(first + at_once, len(grid))
             scores = [path.follow(grid, first, stop, _PATH_TOLERANCE)[1] for path in paths]
             curve.extend(np.concatenate(scores, axis=2))
             tenth = max(2, len(grid) // 10)
-            if curve.has_turned(tenth, 0.01) or curve.has_levelled(tenth, 2e-4):
+            if may_stop and (curve.has_turned(tenth, 0.01) or curve.has_levelled(tenth, 2e-4)):
                 break
         return curve
 
@@ -169,7 +197,8 @@ class GLMNetRegressor(FamilyRegressor, _GLMNet):
     l1_ratio : float, default 1.0
         R's `alpha`: 1 is the lasso, and 0 is ridge.
     n_alphas : int, default 100
-        The number of penalties tried. The search ends once held-out loss has turned or levelled.
+        The number of penalties tried. The search ends once held-out loss has turned or levelled,
+        unless the outcome follows a difference of nearly collinear columns.
     cv : int, default 10
         The number of folds. They respect `groups` and `time_order`.
     choose : {"min", "1se"}, default "min"

@@ -37,6 +37,10 @@ def maximise_likelihood(matrix: np.ndarray, response: Response) -> np.ndarray:
     `matrix` (terms, n) is standardised, and the weights are positive and sum to 1. Collinear terms
     share their effect, as in the shortest solution. Separated classes stop at a large, finite one.
     """
+    if len(matrix) > matrix.shape[1]:  # the shortest solution lies in the span of the rows
+        span, reduced = np.linalg.qr(matrix)
+        solution = maximise_likelihood(reduced, response)
+        return np.hstack([solution[:, :-1] @ span.T, solution[:, -1:]])
     variances, axes = np.linalg.eigh(weighted_gram(matrix, response.weights))
     kept = variances > 1e-13 * len(matrix) * variances.max(initial=0)
     whitener = np.zeros((kept.sum() + 1, len(matrix) + 1))

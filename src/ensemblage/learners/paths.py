@@ -14,6 +14,7 @@ from ensemblage.learners.response import start_response
 
 NO_ROWS = np.empty(0, np.int64)
 _WORK_AT_ONCE = 10**9  # cells of the term matrix for each call, so that Ctrl-C is soon heard
+_STIFFEST = 1e4  # past the start of any path; beyond it, tolerances would sink below rounding
 
 
 def padded(n_rows: int) -> int:
@@ -102,6 +103,7 @@ class NewtonPath:
             products(terms, state.order[k], response.residuals[k, :n_fitted], state.gradients[k])
         pearson = np.square(response.residuals) / np.maximum(response.curvatures, 1e-300)
         self._null_loss = max(float(pearson.sum()), 1e-300)
+        self._curvature = max(float(response.curvatures.sum(axis=1).mean()), 1e-300)
 
     def largest_penalty(self) -> float:
         lasso = self._state.factors[0]
@@ -122,14 +124,25 @@ class NewtonPath:
         at_once = 1 + _WORK_AT_ONCE // (1 + n_classes**2 * n_terms * self.response.n_fitted)
         while step < stop:
             goal = min(stop, step + at_once)
+            least_gain = tolerance * self._null_loss / self._stiffness(penalties[goal - 1])
             step = solver.follow_path(
                 *(self.terms, self.response, self._state, penalties, step, goal),
-                *(tolerance * self._null_loss, self._slack, self._watched),
+                *(least_gain, self._slack, self._watched),
                 *(solutions[step - first :], scores[step - first :]),
             )
             if step < goal:
                 self._make_room()
         return solutions, scores
+
+    def _stiffness(self, penalty: float) -> float:
+        """By what factor a ridge adds to the curvature of a standardised term.
+
+        The solver judges a step by the loss's curvature alone. Under a heavy ridge each term's step
+        is tiny though together they matter, and it would stop before it had moved.
+        """
+        ridge = self._state.factors[1]
+        typical = float(np.median(ridge)) if ridge.any() else 0.0
+        return min(_STIFFEST, 1 + penalty * typical / self._curvature)
 
     def allow(self, factors: np.ndarray, allowed: np.ndarray) -> None:
         """From now on use these factors, and hold every term at zero that is not `allowed`."""
@@ -154,6 +167,36 @@ class NewtonPath:
         grams = aligned_zeros(n_classes, room, room)
         tables[:, :, :size], grams[:, :size, :size] = old.tables, old.grams
         self._state = old._replace(tables=tables, grams=grams)
+
+
+class WideRidgePath:
+    """A ridge on more terms than rows, solved on their principal components, which are fewer."""
+
+    def __init__(
+        self, matrix: np.ndarray, ridges: np.ndarray, response: Response, watched: np.ndarray
+    ) -> None:
+        """`matrix` is (terms, n), and `ridges` has each term's factor: 0 leaves a term as it is."""
+        self._free, self._penalised = np.flatnonzero(ridges == 0), np.flatnonzero(ridges)
+        shares, roots = response.weights[: matrix.shape[1]], np.sqrt(ridges[self._penalised, None])
+        scaled = matrix[self._penalised] / roots
+        centred = (scaled - (scaled @ shares)[:, None]) * np.sqrt(shares)
+        self._loadings = np.linalg.svd(centred[:, shares > 0], full_matrices=False)[0] / roots
+        terms = np.vstack([matrix[self._free], self._loadings.T @ matrix[self._penalised]])
+        factors = np.outer([0, 1], np.arange(len(terms)) >= len(self._free))
+        self._path = NewtonPath(dense_terms(terms), response, factors, watched)
+
+    def largest_penalty(self) -> float:
+        return np.inf
+
+    def follow(
+        self, penalties: np.ndarray, first: int, stop: int, tolerance: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        rotated, scores = self._path.follow(penalties, first, stop, tolerance)
+        n_free = len(self._free)
+        solutions = np.empty((*rotated.shape[:2], n_free + len(self._penalised) + 1))
+        solutions[..., [*self._free, -1]] = rotated[..., [*range(n_free), -1]]
+        solutions[..., self._penalised] = rotated[..., n_free:-1] @ self._loadings.T
+        return solutions, scores
 
 
 class GramPath:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemblage.core.checks import check_choice
 from ensemblage.core.estimator import Regressor, parameters
-from ensemblage.core.outcomes import Outcome
+from ensemblage.core.outcomes import Count, Fraction, Outcome
 from ensemblage.kernels.families import Response, differentiate
 from ensemblage.kernels.tree_layout import aligned_zeros
 
@@ -18,6 +18,19 @@ def target_means(targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def null_scores(outcome: Outcome, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The best constant on the link scale, (K, 1)."""
     return outcome.link(target_means(outcome.targets(y), weights))
+
+
+def dispersion(outcome: Outcome, y: np.ndarray, weights: np.ndarray) -> float:
+    """How many times their family's variance counts or fractions have; 1 for other outcomes.
+
+    It is the unit of their curvature: rates by the day have 1/365 of that of rates by the year.
+    """
+    if not isinstance(outcome, Count | Fraction):
+        return 1.0
+    mean = float(np.average(y, weights=weights))
+    expected = mean if isinstance(outcome, Count) else mean * (1 - mean)
+    variance = float(np.average(np.square(y - mean), weights=weights))
+    return variance / expected if variance and expected else 1.0
 
 
 def start_response(

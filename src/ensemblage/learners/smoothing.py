@@ -6,10 +6,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ensemblage.core.scheme import Fold
-from ensemblage.kernels.families import GAUSSIAN, Response, differentiate
+from ensemblage.kernels.families import GAUSSIAN, POISSON, Response, differentiate
 from ensemblage.learners.newton import weighted_gram
 
 _ITERATIONS = 12
+_LEAST = 1e-8  # penalty, as a share of the information
 _POOLING = 0.3  # degrees of freedom that each group borrows from the others of its kind
 
 
@@ -31,6 +32,25 @@ def _inverse(matrix: np.ndarray) -> np.ndarray:
     return lower + np.tril(lower, -1).T
 
 
+class _Ridge:
+    """Weighted ridge regressions on one basis, solved among its terms or, if fewer, its rows."""
+
+    def __init__(self, basis: np.ndarray, weights: np.ndarray) -> None:
+        self._basis, self.weights = basis, weights
+        self._gram = weighted_gram(basis, weights) if len(basis) <= 2 * len(weights) else None
+
+    def solve(self, penalties: np.ndarray, pulls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each term's coefficient and degrees of freedom. `pulls` are weights times responses."""
+        if self._gram is not None:
+            inverse = _inverse(self._gram + np.diag(penalties))
+            return inverse @ (self._basis @ pulls), (1 - penalties * inverse.diagonal()).clip(0)
+        # (S Sᵀ + I)⁻¹ S = S (Sᵀ S + I)⁻¹, which needs every term to have some penalty.
+        roots, spreads = np.sqrt(self.weights), penalties.clip(_LEAST * self.weights.sum()) ** -0.5
+        scaled = spreads[:, None] * self._basis * roots
+        smoother = np.linalg.solve(scaled.T @ scaled + np.eye(len(roots)), scaled.T).T
+        return spreads * (smoother @ (pulls / roots)), (smoother * scaled).sum(axis=1)
+
+
 def _updated(groups: Groups, squares: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
     """Each group's prior variance, from its terms' squared coefficients and degrees of freedom."""
     n_groups = len(groups.kinds)
@@ -48,15 +68,15 @@ def _best_multiplier(
     """
     weights = response.curvatures[0]
     working = response.scores[0] + response.residuals[0] / weights
+    working -= np.average(working, weights=weights)
     # A fit that interpolates the clusters has almost no penalty: go on until the least is heavy.
     reach = 16 * weights.sum() / penalties[:-1].min(initial=weights.sum())
     multipliers = 4.0 ** np.arange(max(8, np.log2(reach) / 2 + 1))
     errors = np.zeros(len(multipliers))
     for train, test in folds:
-        gram = weighted_gram(basis[:, train], weights[train])
-        pull = basis[:, train] @ (weights * working)[train]
+        ridge = _Ridge(basis[:, train], weights[train])
         for j, multiplier in enumerate(multipliers):
-            solution = np.linalg.solve(gram + np.diag(multiplier * penalties), pull)
+            solution, _ = ridge.solve(multiplier * penalties, (weights * working)[train])
             errors[j] += weights[test] @ np.square(working[test] - solution @ basis[:, test])
     return float(multipliers[errors.argmin()])
 
@@ -67,21 +87,35 @@ class _Fit:
     def __init__(self, basis: np.ndarray, response: Response) -> None:
         self._basis, self._response = basis, response
         self.solution = np.append(np.zeros(len(basis) - 1), response.scores[0, 0])
-        self._gram = weighted_gram(basis, response.curvatures[0])
+        self._ridge = _Ridge(basis, response.curvatures[0].copy())
 
     def step(self, penalties: np.ndarray, refresh: bool) -> np.ndarray:
         """Take one step, and return the degrees of freedom of each term."""
         basis, response = self._basis, self._response
         if refresh and response.family != GAUSSIAN:
-            self._gram = weighted_gram(basis, response.curvatures[0])
-        inverse = _inverse(self._gram + np.diag(penalties))
-        step = inverse @ (basis @ response.residuals[0] - penalties * self.solution)
+            self._ridge = _Ridge(basis, response.curvatures[0].copy())
+        slopes = np.append(self.solution[:-1], 0)  # without the intercept, which may be huge
+        pulls = self._ridge.weights * (slopes @ basis) + response.residuals[0]
+        goal, freedoms = self._ridge.solve(penalties, pulls)
+        step = goal - slopes
         shift = step @ basis
         share = 1.0 if response.family == GAUSSIAN else 5 / max(5, np.abs(shift).max())
         self.solution += share * step
         response.scores[0] += share * shift
         differentiate(response)
-        return (1 - penalties * inverse.diagonal()).clip(0)
+        return freedoms
+
+
+def _dispersion(response: Response, freedom: float) -> float:
+    """Pearson's estimate, with Fletcher's correction for counts.
+
+    One event after almost no exposure swells Pearson's sum and the mean of y / mu alike.
+    """
+    residuals, curvatures = response.residuals[0], response.curvatures[0]
+    pearson = float((np.square(residuals) / curvatures).sum()) / max(1.0, freedom)
+    if response.family != POISSON:
+        return pearson
+    return pearson / max(1.0, 1 + float(np.mean(residuals / curvatures)))
 
 
 def fit_smoothly(
@@ -90,7 +124,7 @@ def fit_smoothly(
     """Coefficients for `basis` (terms, n), whose last is 1. Weights sum to the sample size."""
     size, information = response.weights.sum(), response.curvatures[0].sum()
     fit, n_terms = _Fit(basis, response), len(basis)
-    least = 1e-8 * information
+    least = _LEAST * information
 
     def by_term(ridges: np.ndarray) -> np.ndarray:
         ridges = np.where(groups.free, 0, ridges).clip(least, 1e8 * information)
@@ -98,10 +132,8 @@ def fit_smoothly(
 
     penalties = by_term(np.full(len(groups.kinds), information * min(1, n_terms / size) / 3))
     for iteration in range(_ITERATIONS):
-        freedoms, dispersion = fit.step(penalties, refresh=iteration % 2 == 1), 1.0
-        if has_dispersion:
-            pearson = (np.square(response.residuals[0]) / response.curvatures[0]).sum()
-            dispersion = pearson / max(1.0, size - freedoms.sum())
+        freedoms = fit.step(penalties, refresh=iteration % 2 == 1)
+        dispersion = _dispersion(response, size - freedoms.sum()) if has_dispersion else 1.0
         variances = _updated(groups, np.square(fit.solution[:-1]), freedoms[:-1])
         penalties = by_term(dispersion / np.maximum(variances, 1e-200))
     if folds:

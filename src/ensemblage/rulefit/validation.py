@@ -11,7 +11,7 @@ import pandas as pd
 
 from ensemblage.core.checks import suggestion
 from ensemblage.core.data import Data
-from ensemblage.core.folds import own_folds
+from ensemblage.core.folds import self_tuning_folds
 from ensemblage.core.losses import Loss, placements
 from ensemblage.core.outcomes import Binary, Classes
 from ensemblage.core.scheme import Fold
@@ -19,12 +19,13 @@ from ensemblage.rulefit.generation import effective_size
 
 _PARTS = 20  # a hold-out is made of folds, of which there are at most so many
 _ENOUGH_HELD_OUT = 1200  # effective rows
+_ENOUGH_GROUPS = 20  # held out: however many their rows, a few groups are little evidence
 _FEW = 150  # effective rows, below which the folds are drawn twice
 
 
 def _hold_out(data: Data, share: float, repeat: int) -> Fold:
     denominator = Fraction(float(share)).limit_denominator(_PARTS).denominator
-    folds = own_folds(data, _PARTS - _PARTS % denominator, repeat)
+    folds = self_tuning_folds(data, _PARTS - _PARTS % denominator, repeat)
     trains, tests = zip(*folds[-max(1, round(share * len(folds))) :], strict=True)
     in_all = reduce(lambda a, b: a[np.isin(a, b, kind="table")], trains)
     return in_all, np.sort(np.concatenate(tests))
@@ -40,10 +41,10 @@ def tuning_folds(data: Data, cv: Any, n_repeats: Any, holdout_share: float) -> l
     repeats = range(n_repeats if data.scheme.times is None else 1)
     if cv == "holdout":
         return [_hold_out(data, holdout_share, repeat) for repeat in repeats]
-    needed = int(np.ceil(5 * _ENOUGH_HELD_OUT / size)) if cv == "auto" else cv
-    return [
-        fold for r in repeats for fold in own_folds(data, 5 if cv == "auto" else cv, r)[-needed:]
-    ]
+    shortfall = max(_ENOUGH_HELD_OUT / size, _ENOUGH_GROUPS / data.scheme.n_units())
+    needed = int(np.ceil(5 * shortfall)) if cv == "auto" else cv
+    n_folds = 5 if cv == "auto" else cv
+    return [fold for r in repeats for fold in self_tuning_folds(data, n_folds, r)[-needed:]]
 
 
 def class_costs(outcome: Classes, costs: Any) -> np.ndarray:

@@ -13,7 +13,7 @@ from sklearn.model_selection import ParameterGrid
 from ensemblage.core.checks import listed, suggestion, warn
 from ensemblage.core.data import Data
 from ensemblage.core.estimator import Estimator
-from ensemblage.core.folds import own_folds
+from ensemblage.core.folds import self_tuning_folds
 from ensemblage.core.losses import Loss
 from ensemblage.core.outcomes import Classes, Outcome
 from ensemblage.core.seeds import derive
@@ -84,7 +84,9 @@ class TunedFit:
     loss: Loss
 
     def train(self, data: Data) -> list[Member]:
-        folds = [(data.restrict(a), b, data.take(b)) for a, b in own_folds(data, _TUNING_FOLDS)]
+        folds = [
+            (data.restrict(a), b, data.take(b)) for a, b in self_tuning_folds(data, _TUNING_FOLDS)
+        ]
         risks: dict[tuple[SharedFit, int], float] = {}
         errors = []
         for candidate in self.candidates:

@@ -17,7 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 from ensemblage.core.data import Data
 from ensemblage.core.design import designed
 from ensemblage.core.estimator import Classifier, Estimator, Regressor, parameters
-from ensemblage.core.folds import make_folds, own_folds
+from ensemblage.core.folds import make_folds, self_tuning_folds
 from ensemblage.core.inputs import class_codes
 from ensemblage.core.outcomes import Classes, Outcome
 from ensemblage.core.scheme import Fold
@@ -169,7 +169,7 @@ def _tuning_folds(part: Any, cv: Any, data: Data) -> list[Fold] | None:
         if groups is None:
             return None
         data = replace(data, scheme=replace(data.scheme, times=None))
-    return own_folds(data, int(cv or _OWN_FOLDS))
+    return self_tuning_folds(data, int(cv or _OWN_FOLDS))
 
 
 def _settings(estimator: Any, data: Data, seed: int) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from ensemblage.core.data import Data
 from ensemblage.core.distributions import Kernel, Mixture, Normal, spread, weighted_quantiles
-from ensemblage.core.folds import own_folds
+from ensemblage.core.folds import self_tuning_folds
 from ensemblage.core.outcomes import Count, Outcome
 from ensemblage.core.plan import checked
 from ensemblage.core.table import Table
@@ -84,7 +84,7 @@ class _CrossFit(NamedTuple):
 
 
 def _cross_fit(trainer: SharedFit | TunedFit, data: Data) -> _CrossFit:
-    folds, parts = own_folds(data, _FOLDS), []
+    folds, parts = self_tuning_folds(data, _FOLDS), []
     # In time order the first window is so short that its errors say little about the final fit.
     most = max(len(train) for train, _ in folds)
     folds = [(train, test) for train, test in folds if len(train) >= min(most, max(2, most / 3))]
