@@ -76,24 +76,25 @@ class Reader:
         return True
 
     def line(self, formula, limits, row):
-        limits, _, fill = limits.partition(", missing as ")
-        name, sign, bounds = re.fullmatch(r"(.*?) ?clipped(:| at) (.+)", limits).groups()
-        text, name = name or formula, self.plain(name or formula)
-        x = self.value(name, row)
-        x = self.number(name, fill) if x is None else x
-        bounds = [self.number(name, bound) for bound in bounds.split(" to ")]
-        if sign == " at":
-            left, operation, right = re.fullmatch(r"max\(0, (.+) ([+-]) (.+)\)", formula).groups()
-            if self.plain(left) == name:
-                return max(0, min(x, *bounds) + float(operation + right))
-            return max(0, float(left) - max(x, *bounds))
-        x = min(max(x, bounds[0]), bounds[1])
-        if since := re.fullmatch(rf"days from ({DATE}) to .+", formula):
-            return x - self.number(name, since[1])
-        if until := re.fullmatch(rf"days from .+ to ({DATE})", formula):
-            return self.number(name, until[1]) - x
-        assert formula == text
-        return x
+        limits, fill = re.fullmatch(r"(.+?)(?:, missing (?:.+ )?as (.+))?", limits).groups()
+
+        def column(name):
+            x = self.value(self.plain(name), row)
+            return self.number(None, fill) if x is None else x
+
+        def operand(text):
+            is_column = self.plain(text) in row and not text[0].isdigit()
+            return column(text) if is_column else self.number(None, text)
+
+        if limits.startswith("clipped: "):
+            low, high = map(float, limits.removeprefix("clipped: ").split(" to "))
+            return min(max(column(formula), low), high)
+        if span := re.fullmatch(r"max\(0, days from (.+) to (.+)\)", formula):
+            value = operand(span[2]) - operand(span[1])
+        else:
+            left, sign, right = re.fullmatch(r"max\(0, (.+) ([+-]) (.+)\)", formula).groups()
+            value = operand(left) + float(sign + "1") * operand(right)
+        return min(max(0, value), float(limits.removeprefix("at most ")))
 
     def term(self, text, row):
         if line := re.fullmatch(r"(.+) \[(.+)\]", text):

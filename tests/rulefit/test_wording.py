@@ -1,3 +1,5 @@
+import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,3 +100,25 @@ WORRY = Column("worry", "ordinal", ("never", "rarely", "often", "always"))
 )
 def test_a_condition_reads_as_a_clinician_would_write_it(column, asked, text):
     assert condition_text(Condition(column.name, **asked), column, True) == text
+
+
+def test_a_hinge_says_how_far_it_goes():
+    calls = np.tile(np.arange(9.0), 30)
+    model = RuleFitRegressor(terms="hinges", max_terms=1, random_state=0)
+    model.fit(pd.DataFrame({"calls": np.append(calls, np.nan)}), [*np.minimum(calls, 3), 3])
+    assert model.rules().term.tolist() == ["max(0, 3 - calls) [at most 3, missing calls as 4]"]
+
+
+def test_limits_from_few_rows_have_few_digits():
+    x = np.linspace(-np.pi, np.e, 30)
+    model = RuleFitRegressor(terms="linear", random_state=0).fit(x[:, None], x)
+    assert model.rules().term.tolist() == ["x0 [clipped: -3.14 to 2.72]"]
+
+
+def test_the_units_of_durations_and_times_of_day_are_stated_and_enforced():
+    hours, days = np.arange(96) % 24, np.arange(96) // 24
+    X = pd.DataFrame({"at": map(datetime.time, hours), "stay": pd.to_timedelta(days, unit="D")})
+    model = RuleFitRegressor(random_state=0).fit(X, (hours > 13) + days)
+    assert "Units: at in hours since midnight; stay in days." in str(model)
+    with pytest.raises(ValueError, match="'at' was counted in hours since midnight"):
+        model.predict(X.assign(at=pd.to_timedelta(hours, unit="h")))

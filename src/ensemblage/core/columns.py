@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from ensemblage.core.checks import listed, warn
-from ensemblage.core.table import Column, Kind, natural_key
+from ensemblage.core.table import Column, Kind, Unit, natural_key
 
 MICROSECONDS_A_DAY = 86_400_000_000
 NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")  # to `infer_dtype`
@@ -94,16 +94,21 @@ def as_moment(days: float) -> datetime.datetime:
     return datetime.datetime(1970, 1, 1) + elapsed
 
 
-def _numbers(series: pd.Series) -> np.ndarray:
-    """A duration is counted in days, and a time of day in hours since midnight."""
+def _unit(series: pd.Series) -> Unit:
+    """What a duration or a time of day is counted in. Other columns have no unit."""
     objects = _objects(series) if series.dtype == object else None
     if objects == "time":
+        return "hours since midnight"
+    return "days" if objects == "timedelta" or series.dtype.kind == "m" else ""
+
+
+def _numbers(series: pd.Series) -> np.ndarray:
+    if (unit := _unit(series)) == "days":
+        series = series if series.dtype.kind == "m" else pd.to_timedelta(series)
+        series = series / pd.Timedelta(days=1)
+    elif unit:
         clock = series.map(lambda time: time.strftime("%H:%M:%S.%f"), na_action="ignore")
         series = pd.to_timedelta(clock) / pd.Timedelta(hours=1)
-    elif objects == "timedelta":
-        series = pd.to_timedelta(series)
-    if series.dtype.kind == "m":
-        series = series / pd.Timedelta(days=1)
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
         return series.to_numpy()
     return series.to_numpy(float, na_value=np.nan)
@@ -124,7 +129,8 @@ def describe(name: str, series: pd.Series, trained: np.ndarray) -> tuple[Column,
     """A training column's type and values. Its levels are those of the rows `trained`."""
     kind = _kind(series := as_series(series))
     if kind not in ("category", "ordinal"):
-        return Column(name, kind), _days(series) if kind == "date" else _numbers(series)
+        values = _days(series) if kind == "date" else _numbers(series)
+        return Column(name, kind, unit=_unit(series)), values
     codes, labels = _labelled(series)
     if kind == "ordinal":
         levels = tuple(label(value) for value in series.cat.categories)
@@ -143,6 +149,11 @@ def conform(column: Column, series: pd.Series) -> tuple[np.ndarray, dict[str, in
         values = _positions(codes, labels, column.levels)
         unseen = np.bincount(codes[np.isnan(values) & (codes >= 0)])
         return values, {labels[j]: int(unseen[j]) for j in np.flatnonzero(unseen)}
+    if column.unit and _unit(series) not in ("", column.unit):
+        raise ValueError(
+            f"Column {column.name!r} was counted in {column.unit} in training, and would now be in "
+            f"{_unit(series)}. Give it the type that it had: times of day, or durations."
+        )
     kind = _kind(series)
     is_date = column.kind == "date"
     try:

@@ -12,6 +12,7 @@ import numpy as np
 from ensemblage.core.checks import suggestion
 
 Kind = Literal["number", "boolean", "date", "category", "ordinal"]
+Unit = Literal["", "days", "hours since midnight"]
 T = TypeVar("T")
 
 
@@ -22,6 +23,7 @@ class Column:
     name: str
     kind: Kind
     levels: tuple[str, ...] = ()
+    unit: Unit = field(default="", compare=False)  # of a number that was given as a time
 
     @property
     def has_levels(self) -> bool:

@@ -46,7 +46,7 @@ def _listing(opening: str, items: list[str], separator: str) -> list[str]:
 def _notes(model: RuleModel, may_list: Callable[[Column], bool] | None = None) -> list[list[str]]:
     """Each note in pieces that must stay on one line."""
     columns, found = model.schema.columns, []
-    if any(isinstance(term, Line) for term in model.terms):
+    if any(isinstance(term, Line) and term.kind == "linear" for term in model.terms):
         found.append(["A value beyond a limit where its column is clipped counts as that limit."])
     if fills := fill_texts(model):
         found.append(_listing("A missing value counts as:", fills, ";"))
@@ -67,6 +67,8 @@ def _notes(model: RuleModel, may_list: Callable[[Column], bool] | None = None) -
         found.append(["Any other level counts as missing."])
     if any(column.kind == "date" for column in columns):
         found.append(["Dates and times are in UTC."])
+    if units := [f"{name_text(column)} in {column.unit}" for column in columns if column.unit]:
+        found.append(_listing("Units:", units, ";"))
     return found
 
 

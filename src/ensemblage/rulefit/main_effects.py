@@ -42,7 +42,9 @@ def _round_quantiles(known: np.ndarray, shares: np.ndarray, slack: np.ndarray) -
     last = len(known) - 1
     low = known[np.rint((shares - slack) * last).astype(np.intp)]
     high = known[np.rint((shares + slack) * last).astype(np.intp)]
-    noise = 1e-7 * np.minimum(np.abs(low), known[-1] - known[0])  # that of float32
+    # A rank of few rows is one value, whose digits past the third or so say nothing.
+    spread = known[3 * last // 4] - known[last // 4] or known[-1] - known[0]
+    noise = 2e-3 * np.minimum(np.abs(low), spread)
     return shortest_between(low - noise, high + noise)
 
 

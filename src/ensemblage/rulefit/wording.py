@@ -1,6 +1,7 @@
 """Terms in words, in the columns' own names, levels and units. No rule is read back from these."""
 
 import re
+from decimal import Decimal
 
 import numpy as np
 
@@ -31,6 +32,10 @@ def name_text(column: Column) -> str:
     return (_enclosed if is_like_number else quoted)(column.name, "`")
 
 
+def _number_text(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")
+
+
 def value_text(column: Column, value: float) -> str:
     """One of a column's values, exactly."""
     if column.has_levels:
@@ -39,7 +44,7 @@ def value_text(column: Column, value: float) -> str:
         return as_moment(value).isoformat(" ").removesuffix(" 00:00:00")
     if column.kind == "boolean":
         return "true" if value > 0.5 else "false"
-    return repr(float(value)).removesuffix(".0")
+    return _number_text(value)
 
 
 def _levels_text(name: str, column: Column, levels: tuple[int, ...], or_missing: bool) -> str:
@@ -86,19 +91,25 @@ def condition_text(condition: Condition, column: Column, says_missing: bool) -> 
 
 
 def _line_text(line: Line, column: Column, says_missing: bool) -> str:
-    """The formula, and in brackets what is first done to the column."""
+    """The formula, and in brackets its limits and what a missing value counts as."""
     name = name_text(column)
     low, high, origin = (value_text(column, value) for value in (line.low, line.high, line.origin))
-    fill = f", missing as {value_text(column, line.fill)}" if says_missing else ""
+    is_formula = column.kind == "date" or line.kind == "hinge"
+    missing = f", missing {name} as " if is_formula else ", missing as "
+    fill = missing + value_text(column, line.fill) if says_missing else ""
+    if not is_formula:
+        return f"{name} [clipped: {low} to {high}{fill}]"
+    # In decimals, since 0.3 - 0.1 is not 0.2 in floats.
+    most = float(Decimal(repr(float(line.high))) - Decimal(repr(float(line.low))))
     if column.kind == "date":
         start, end = (origin, name) if line.direction > 0 else (name, origin)
-        return f"days from {start} to {end} [{name} clipped: {low} to {high}{fill}]"
-    if line.kind == "linear":
-        return f"{name} [clipped: {low} to {high}{fill}]"
-    if line.direction < 0:
-        return f"max(0, {origin} - {name}) [{name} clipped at {low}{fill}]"
-    shift = f"+ {origin[1:]}" if line.origin < 0 else f"- {origin}"
-    return f"max(0, {name} {shift}) [{name} clipped at {high}{fill}]"
+        formula = f"max(0, days from {start} to {end})"
+    elif line.direction < 0:
+        formula = f"max(0, {origin} - {name})"
+    else:
+        shift = f"+ {origin[1:]}" if line.origin < 0 else f"- {origin}"
+        formula = f"max(0, {name} {shift})"
+    return f"{formula} [at most {_number_text(most)}{fill}]"
 
 
 def term_parts(term: Term, model: RuleModel) -> list[str]:
