@@ -51,3 +51,14 @@ def test_simulated_classes_follow_their_probabilities():
     data = data_of(RuleFitClassifier(), np.arange(9000) % 3)
     drawn = simulated(data, np.tile([0.2, 0.5, 0.3], (9000, 1)), np.random.default_rng(0)).y
     assert np.bincount(drawn.astype(int)) / 9000 == pytest.approx([0.2, 0.5, 0.3], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("loss", "mean", "far"), [("squared_error", 3, 900), ("poisson", 3, 900), ("log_loss", 0.1, 1)]
+)
+def test_rows_of_almost_no_weight_add_no_noise_to_simulated_outcomes(loss, mean, far):
+    random, is_real = np.random.default_rng(0), np.arange(8000) % 2 == 0
+    y = np.where(is_real, random.poisson(3, 8000) * mean / 3, far)
+    data = data_of(RuleFitRegressor(loss=loss), y, sample_weight=np.where(is_real, 1, 1e-9))
+    drawn = simulated(data, np.full(8000, float(mean)), random).y
+    assert drawn[is_real].std() == pytest.approx(y[is_real].std(), rel=0.05)

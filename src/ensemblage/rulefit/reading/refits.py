@@ -83,17 +83,20 @@ def simulated(data: Data, means: np.ndarray, random: np.random.Generator) -> Dat
     outcome = data.outcome
     if isinstance(outcome, Classes):
         return replace(data, y=_classes(data, outcome, means, random).astype(float))
-    residuals = data.y - means
+    residuals, weights = data.y - means, data.weights / data.weights.mean()
+    squares = weights @ np.square(residuals)
     drawn: np.ndarray
     if isinstance(outcome, Count):  # negative binomial, if they vary more than Poisson's
-        excess = residuals @ residuals / means.sum() - 1
+        excess = squares / (weights @ means) - 1
         drawn = random.poisson(random.gamma(means / excess, excess) if excess > 0 else means)
     elif isinstance(outcome, Fraction):
         means = means.clip(1e-9, 1 - 1e-9)
-        size = max(1e-3, means @ (1 - means) / max(residuals @ residuals, 1e-12) - 1)
+        size = max(1e-3, weights @ (means * (1 - means)) / max(squares, 1e-12) - 1)
         drawn = random.beta(means * size, (1 - means) * size)
     elif (groups := data.scheme.groups) is not None:  # one sign a group keeps its rows alike
         drawn = means + residuals * random.choice([-1, 1], groups.max() + 1)[groups]
+    elif np.ptp(weights):  # a light row's residual must not move to a heavy one
+        drawn = means + residuals * random.choice([-1, 1], len(data))
     else:
         drawn = means + random.permutation(residuals)
     return replace(data, y=drawn.astype(float))
