@@ -60,13 +60,15 @@ def test_clip_holds_a_line_near_its_quantiles(clip):
     assert [(x < line.low).mean(), (x > line.high).mean()] == pytest.approx([clip] * 2, 0.55)
 
 
-def test_prices_follow_length_penalty_and_linear_scale():
+@pytest.mark.parametrize("standardize", [0, 0.6, 1])
+def test_prices_follow_length_penalty_standardize_and_linear_scale(standardize):
     X, y, _ = patients()
     X = X[["age", "dose"]]
     settings = {"length_penalty": 0.7, "linear_scale": 2, "terms": ["rules", "linear"]}
-    model = rulefit(selection="lasso", alpha=0.005, **settings).fit(X, y).model_
+    model = rulefit(selection="lasso", alpha=0.005, standardize=standardize, **settings)
+    model = model.fit(X, y).model_
     prices = [
-        term.size**0.7 if term.kind == "rule" else spread / 2
+        term.size**0.7 * (spread / 0.4) ** standardize if term.kind == "rule" else spread / 2
         for term, spread in zip(model.terms, model.spreads, strict=True)
     ]
     np.testing.assert_allclose(model.factors[0], prices)

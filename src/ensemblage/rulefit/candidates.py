@@ -10,6 +10,7 @@ from ensemblage.core.bins import binned
 from ensemblage.core.data import Data
 from ensemblage.core.seeds import derive
 from ensemblage.core.table import Table
+from ensemblage.kernels.terms import Terms, products
 from ensemblage.learners.booster import huber_delta, weighted_quantile
 from ensemblage.learners.paths import NO_ROWS
 from ensemblage.rulefit.bits import RuleSet, TermSet
@@ -26,20 +27,23 @@ from ensemblage.rulefit.generation import (
 from ensemblage.rulefit.main_effects import MainEffect
 from ensemblage.rulefit.problem import Problem
 from ensemblage.rulefit.terms import Rule, Term
+from ensemblage.rulefit.walking import SLACK
 
 MAX_GROWING_ROWS = 200_000  # trees see at most so many rows; coefficients see them all
 _HINGE_SCALE = 0.7  # against a line: there are many hinges, so more of them fit by chance
 _PRICE_OF_A_LEVEL = 0.1  # in conditions, for each level past the first that a set names
 _PRICE_OF_A_BIT = 0.15  # a dummy pays at least this for each bit that tells its level
+_SPREAD_OF_A_RULE = 0.4  # a typical one's, by Friedman's reckoning
 _SPREAD_OF_A_QUADRANT = math.sqrt(3) / 4  # one with no cut to choose pays as a dummy does
 
 
 @dataclass(frozen=True)
 class Pricing:
-    """What each kind of term pays; see `RuleFitRegressor`. A rule of one condition pays 1."""
+    """What each kind of term pays; see `RuleFitRegressor`. A typical one-condition rule pays 1."""
 
     l1_ratio: float
     length_penalty: float
+    standardize: float
     linear_scale: float
     keep: Collection[str]
     unit: float  # of the scores, which an elastic net needs to weigh its two parts
@@ -49,8 +53,10 @@ class Pricing:
         ridge = (1 - self.l1_ratio) / (self.unit if self.l1_ratio else 1)
         return np.array([self.l1_ratio * prices, ridge * prices**2])
 
-    def of_rules(self, rules: RuleSet, sizes: np.ndarray) -> np.ndarray:
-        return (sizes + _PRICE_OF_A_LEVEL * extra_levels(rules)) ** self.length_penalty
+    def of_rules(self, rules: RuleSet, sizes: np.ndarray, supports: np.ndarray) -> np.ndarray:
+        lengths = sizes + _PRICE_OF_A_LEVEL * extra_levels(rules)
+        spreads = np.sqrt(np.maximum(supports * (1 - supports), 1e-3))
+        return lengths**self.length_penalty * (spreads / _SPREAD_OF_A_RULE) ** self.standardize
 
     def of_main_effect(self, effect: MainEffect) -> float:
         term, price = effect.term, effect.spread / self.linear_scale
@@ -64,7 +70,10 @@ class Pricing:
 
 
 class Candidates:
-    """Makes each fold's problem. Its terms are the dummies, then its own rules, then the lines."""
+    """Makes each fold's problem. Its terms are the dummies, then its own rules, then the lines.
+
+    Dummies and lines have the same numbers in every fold. The rules of each fold follow in turn.
+    """
 
     def __init__(
         self,
@@ -83,6 +92,14 @@ class Candidates:
         self._shared = TermSet.of(self._effects, data.table.schema)
         self._terms = self._shared.on(data.table)
         self._no_rules = RuleSet.of([], data.table.schema)
+        self._most_rules = generator.max_rules if generator else 0
+
+    def _supports(self, terms: Terms, train: np.ndarray) -> np.ndarray:
+        """The weighted share of `train` that each rule covers."""
+        shares, supports = np.zeros(terms.columns.shape[1]), np.empty(len(terms.bits))
+        shares[train] = self._data.weights[train] / self._data.weights[train].sum()
+        products(terms, np.arange(len(supports)), shares, supports)
+        return supports[len(self._terms.bits) :]
 
     def _problem(
         self,
@@ -91,13 +108,16 @@ class Candidates:
         rules: RuleSet,
         delta: float,
         n_quadrants: int = 0,
+        fold: int = 0,
     ) -> Problem:
-        first, sizes = len(self._terms.bits), rule_sizes(rules)
+        first, sizes, n_effects = len(self._terms.bits), rule_sizes(rules), len(self._effects)
         terms = self._terms._replace(bits=rules.bits(self._data.table, self._terms.bits))
-        prices = np.insert(self._prices, first, self._pricing.of_rules(rules, sizes))
-        prices[first : first + n_quadrants] = _SPREAD_OF_A_QUADRANT / self._pricing.linear_scale
-        sizes = np.insert(np.ones(len(self._prices), np.int64), first, sizes)
-        factors, numbers = self._pricing.factors(prices), np.arange(len(prices))
+        prices = self._pricing.of_rules(rules, sizes, self._supports(terms, train))
+        prices[:n_quadrants] = _SPREAD_OF_A_QUADRANT / self._pricing.linear_scale
+        factors = self._pricing.factors(np.insert(self._prices, first, prices))
+        numbers = n_effects + fold * self._most_rules + np.arange(len(sizes))
+        numbers = np.insert(np.arange(n_effects), first, numbers)
+        sizes = np.insert(np.ones(n_effects, np.int64), first, sizes)
         return Problem(self._data, train, test, terms, factors, sizes, numbers, delta)
 
     def _without_rules(self, train: np.ndarray, test: np.ndarray) -> Problem:
@@ -109,7 +129,7 @@ class Candidates:
     def _additive_scores(self, train: np.ndarray) -> np.ndarray:
         """A rough lasso on the lines and dummies, at a penalty that falls as noise does."""
         problem = self._without_rules(train, NO_ROWS)
-        path = replace(problem, factors=np.outer([1, 0], self._prices)).path(slack=0.15)
+        path = replace(problem, factors=np.outer([1, 0], self._prices)).path(SLACK)
         depth = np.clip(1 / math.sqrt(len(train)), 0.003, 1)
         path.follow((path.largest_penalty() or 1) * np.geomspace(1, depth, 8), 0, 8, 1e-5)
         return path.response.scores
@@ -134,20 +154,21 @@ class Candidates:
         n_quadrants = int((kept < 4 * n_exact).sum())
         return RuleSet(rules.tests, rules.literals[kept]), delta, n_quadrants
 
-    def problem(self, train: np.ndarray, test: np.ndarray) -> tuple[Problem, RuleSet]:
+    def problem(self, train: np.ndarray, test: np.ndarray, fold: int) -> tuple[Problem, RuleSet]:
         """The problem on `train`, and the rules that were grown for it."""
         if self._generator is None:
             return self._without_rules(train, test), self._no_rules
         rules, delta, n_quadrants = self._grow(self._generator, train)
-        return self._problem(train, test, rules, delta, n_quadrants), rules
+        return self._problem(train, test, rules, delta, n_quadrants, fold), rules
 
-    def describe(self, rules: RuleSet, numbers: np.ndarray, table: Table) -> tuple[Term, ...]:
-        """Some terms of the problem that has these rules, with cuts that suit `table`."""
-        first, n_rules = len(self._terms.bits), len(rules.literals)
+    def describe(self, rules: list[RuleSet], numbers: np.ndarray, table: Table) -> tuple[Term, ...]:
+        """The terms of these numbers, given each fold's rules, with cuts that suit `table`."""
         decoder = Decoder(table)
-        return tuple(
-            decoder.rule(rules, j - first)
-            if first <= j < first + n_rules
-            else self._effects[j if j < first else j - n_rules]
-            for j in numbers.tolist()
-        )
+
+        def term(number: int) -> Term:
+            if number < len(self._effects):
+                return self._effects[number]
+            fold, own = divmod(number - len(self._effects), self._most_rules)
+            return decoder.rule(rules[fold], own)
+
+        return tuple(map(term, numbers.tolist()))

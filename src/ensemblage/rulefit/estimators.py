@@ -58,18 +58,21 @@ class RuleFitRegressor(Readable, Regressor):
     splitter : {"cart", "unbiased"}, default "cart"
         "unbiased" picks the column by a test, and so does not favour columns with many values.
     selection : str, default "projection"
-        "projection" tunes a lasso, then drops its terms one by one while fitting the rest to its
-        predictions. "adaptive" runs a second lasso over the survivors of the first. "lasso" is one
-        penalised fit, and "relaxed" refits its terms at a quarter of the penalty. "stepwise" adds
-        terms in the lasso's order, "forward" adds the best next one, and "stagewise" moves in
-        small steps.
+        "projection" tunes a lasso and averages it with the folds' own, then drops terms one by one
+        while fitting the rest to that average. "adaptive" runs a second lasso over the survivors of
+        the first. "lasso" is one penalised fit, and "relaxed" refits its terms at a quarter of the
+        penalty. "stepwise" adds terms in the lasso's order, "forward" adds the best next one, and
+        "stagewise" moves in small steps.
     alpha : float, optional
         Fixes the penalty, which is otherwise tuned. For "projection" it is the price of one
         condition, and for "adaptive" the second lasso's penalty.
     l1_ratio : float, default 1.0
         1 is the lasso, 0 is ridge (with `selection="lasso"`), and between lies the elastic net.
-    length_penalty : float, default 0.4
+    length_penalty : float, default 0.5
         A rule pays its number of conditions to this power. 0 is Friedman's equal price.
+    standardize : float, default 0.6
+        A rule also pays its standard deviation to this power, so that a rare one pays less. 0 is
+        Friedman's price, which ignores support, and 1 scales all rules alike.
     linear_scale : float, default 1.3
         The standard deviation that a linear term is scaled to. Larger makes lines cheaper.
     cv : int, "auto" or "holdout", default "auto"
@@ -81,8 +84,8 @@ class RuleFitRegressor(Readable, Regressor):
     scoring : str or function, optional
         What tuning minimises: a loss as for the Super Learner, or "auc". By default the outcome's.
     choose : "auto", "min", "1se" or float, default "auto"
-        "auto" trades loss against length, and gives up at most one standard error. A number
-        takes the simplest model within so many standard errors of the lowest loss.
+        "auto" trades loss against length, and expects to give up at most one standard error. A
+        number takes the simplest model within so many standard errors of the lowest loss.
     loss : {"squared_error", "huber", "poisson", "log_loss"}, default "squared_error"
         "huber" resists outliers, "poisson" is for counts, and "log_loss" is for fractions.
     n_jobs : int, optional

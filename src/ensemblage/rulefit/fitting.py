@@ -49,22 +49,22 @@ class RuleFit(Settings):
         schema = data.table.schema
         keep = schema.kept(self.keep)
         effects = main_effects(data.table, self._term_kinds(), self.clip, keep)
-        pricing = Pricing(
-            self.l1_ratio, self.length_penalty, self.linear_scale, keep, score_unit(data)
-        )
+        prices = (self.length_penalty, self.standardize, self.linear_scale)
+        pricing = Pricing(self.l1_ratio, *prices, keep, score_unit(data))
         return Candidates(sample, effects, self._generator(), pricing, self._is_huber(), self.seed_)
 
     def _is_huber(self) -> bool:
         return getattr(self, "loss", None) == "huber"
 
-    def _select(self, data: Data, candidates: Candidates) -> tuple[Selection, RuleSet]:
-        """Grow rules for all rows and for each tuning fold, and select among the former."""
+    def _select(self, data: Data, candidates: Candidates) -> tuple[Selection, list[RuleSet]]:
+        """Grow rules for all rows and for each tuning fold, and select among them."""
         is_tuned = self.alpha is None or self.selection in TWO_STAGE
         folds = tuning_folds(data, self.cv, self.n_repeats, self.holdout_share) if is_tuned else []
         held_out = np.concatenate([NO_ROWS, *(test for _, test in folds)])
         scoring = "absolute_error" if self.scoring is None and self._is_huber() else self.scoring
         score = tuning_score(data, held_out, scoring, getattr(self, "costs", None))
-        tasks, jobs = [(np.arange(len(data)), NO_ROWS), *folds], self.n_jobs
+        splits, jobs = [(np.arange(len(data)), NO_ROWS), *folds], self.n_jobs
+        tasks = [(train, test, fold) for fold, (train, test) in enumerate(splits)]
         grown = run(
             candidates.problem,
             tasks,
@@ -74,7 +74,7 @@ class RuleFit(Settings):
             shared_memory=True,
         )
         selector = Selector(self.selection, self.alpha, self.choose, Walker(score, jobs))
-        return selector.select([problem for problem, _ in grown]), grown[0][1]
+        return selector.select([problem for problem, _ in grown]), [rules for _, rules in grown]
 
     def _fit(self, data: Data) -> None:
         self._sign()  # an unknown positive class is an error before the work, not after

@@ -31,7 +31,7 @@ class Problem:
     terms: Terms
     factors: np.ndarray  # (2, terms): lasso and ridge; zeros for a term that is never penalised
     sizes: np.ndarray  # (terms,): conditions
-    numbers: np.ndarray  # of the terms among all candidates
+    numbers: np.ndarray  # of the terms among the candidates of all folds
     delta: float  # where Huber's loss turns linear; infinite for any other loss
     teacher: np.ndarray | None = None  # (K, n): means to fit in place of the outcome
 
@@ -57,6 +57,10 @@ class Problem:
         return np.array(
             [term_values(self.terms, every_term, own[:-1], own[-1]) for own in solution]
         )
+
+    def imitating(self, scores: np.ndarray) -> Self:
+        """The problem of fitting the means of these scores, in place of the outcome."""
+        return replace(self, teacher=self.data.outcome.inverse_link(scores[:, : len(self.data)]))
 
     def narrowed(self, solution: np.ndarray) -> tuple[Self, np.ndarray]:
         """The problem and the solution with only the terms that are used or unpenalised."""

@@ -5,13 +5,11 @@ outcome would bring the noise back, so they are fitted to the long model's predi
 (Piironen, Paasiniemi and Vehtari, 2020, call this projection).
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import lapack
 
 from ensemblage.kernels.elimination import eliminate
-from ensemblage.kernels.families import GAUSSIAN
+from ensemblage.kernels.families import GAUSSIAN, POISSON
 from ensemblage.kernels.gram import MAX_PLANES, Metric, extend_gram, set_metric
 from ensemblage.kernels.terms import BLOCK, Terms, products
 from ensemblage.learners.paths import n_words
@@ -75,8 +73,7 @@ class Projection:
 
     def __init__(self, problem: Problem, solution: np.ndarray, lasso_penalty: float) -> None:
         scores, data = problem.scores(solution), problem.data
-        teacher = data.outcome.inverse_link(scores[:, : len(data)])
-        self.problem = problem = replace(problem, teacher=teacher)
+        self.problem = problem = problem.imitating(scores)
         self._ranking = ranking = Ranking(problem, solution, scores, problem.sizes.astype(float))
         self._n_free, self._penalty = int(problem.unpenalised.sum()), LIGHT * lasso_penalty
         self._gains = np.append(0, ranking.costs[self._n_free :].cumsum()) / 2
@@ -107,9 +104,20 @@ class Projection:
         )
         return solution[None], scores[None]
 
+    def _paying(self, penalties: np.ndarray) -> np.ndarray:
+        """How many of the penalised terms pay each price."""
+        return (self._gains - penalties[:, None] * self._sizes).argmax(axis=1)
+
+    def shortfalls(self, penalties: np.ndarray) -> np.ndarray:
+        """What each price's model should lose to the long one, in the outcome's default loss."""
+        is_deviance = self.problem.data.outcome.family in (
+            GAUSSIAN,
+            POISSON,
+        )  # log loss is half one
+        return (1 + is_deviance) * (self._gains[-1] - self._gains[self._paying(penalties)])
+
     def follow(self, penalties: np.ndarray, first: int, stop: int, tolerance: float) -> Steps:
-        worth = self._gains - penalties[first:stop, None] * self._sizes
-        counts = (self._n_free + worth.argmax(axis=1)).tolist()
+        counts = (self._n_free + self._paying(penalties[first:stop])).tolist()
         self._fits = {
             k: self._fits.get(k) or self._fit(k, tolerance) for k in dict.fromkeys(counts)
         }

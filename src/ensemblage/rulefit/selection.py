@@ -9,9 +9,10 @@ import numpy as np
 from ensemblage.learners.paths import Path
 from ensemblage.learners.tuning import Curve
 from ensemblage.rulefit import sequences
+from ensemblage.rulefit.pooling import Fit, pooled
 from ensemblage.rulefit.problem import Problem, score_unit
 from ensemblage.rulefit.projection import Projection
-from ensemblage.rulefit.walking import TUNING_TOLERANCE, Pace, Walker, penalty_grid
+from ensemblage.rulefit.walking import SLACK, TUNING_TOLERANCE, Pace, Walker, penalty_grid
 
 TWO_STAGE = ("projection", "adaptive")
 PENALISED: dict[str, Callable[[Problem], Path]] = {
@@ -30,11 +31,11 @@ _PENALISED = Pace(ratio=0.85, depth=1e-5, patience=5, level=1e-3, tolerance=1e-1
 _PROJECTION = Pace(ratio=0.6, depth=1e-7, patience=6, level=1e-3, tolerance=1e-7)
 _STEPWISE = Pace(ratio=np.nan, depth=np.nan, patience=10, level=1e-3, tolerance=1e-10)
 _MAX_STEPS = 500
-_SLACK = 0.15  # by which the first lasso lets a term exceed its bound: the second stage refits
 
-# choose="auto": doubling the conditions must lower the loss by 5%, unless that gives up too much.
-_PRICE_OF_LENGTH = 0.075
+# choose="auto": doubling the conditions must lower the loss by 3%, unless that gives up too much.
+_PRICE_OF_LENGTH = 0.045
 _MOST_LOSS, _MOST_GAIN = 0.025, 0.15  # shares of the lowest loss, and of its gain on no terms
+_ON_NEW_ROWS = 1.3  # a short model strays further from the long one there than where it was fitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,14 +73,26 @@ def _reweighted(problem: Problem, solution: np.ndarray) -> Problem:
     )
 
 
-def _shortest_good_step(curve: Curve, conditions: np.ndarray) -> int:
-    """Trade loss against length, among the steps that give up little."""
-    losses, lowest, gain = curve.losses, curve.losses.min(), curve.gain()
+def _expected_losses(path: Path, penalties: np.ndarray, curve: Curve) -> np.ndarray:
+    """Each step's loss on new rows.
+
+    Held-out losses differ between steps mostly by chance. How far a projection strays from the long
+    model is free of the outcome's noise, and so ranks its steps better.
+    """
+    if not isinstance(path, Projection) or curve.loss != curve.data.outcome.loss():
+        return curve.losses
+    shortfalls = path.shortfalls(penalties[: len(curve.losses)])
+    return curve.losses.min() + _ON_NEW_ROWS * (shortfalls - shortfalls.min())
+
+
+def _shortest_good_step(curve: Curve, expected: np.ndarray, conditions: np.ndarray) -> int:
+    """Trade the expected loss against length, among the steps that give up little."""
+    lowest, gain = curve.losses.min(), curve.gain()
     if not gain.mean > gain.se:  # chance alone gains as much
         return 0
     allowance = min(curve.standard_error(), _MOST_LOSS * abs(lowest), _MOST_GAIN * gain.mean)
-    merit = np.log(np.maximum(losses, 1e-300)) + _PRICE_OF_LENGTH * np.log1p(conditions)
-    return int(np.where(losses <= lowest + allowance, merit, np.inf).argmin())
+    merit = np.log(np.maximum(expected, 1e-300)) + _PRICE_OF_LENGTH * np.log1p(conditions)
+    return int(np.where(expected <= lowest + allowance, merit, np.inf).argmin())
 
 
 @dataclass(frozen=True)
@@ -91,11 +104,9 @@ class Selector:
     choose: Any
     walker: Walker
 
-    def _first_lasso(
-        self, problems: list[Problem]
-    ) -> tuple[list[tuple[Problem, np.ndarray]], float]:
+    def _first_lasso(self, problems: list[Problem]) -> tuple[list[Fit], float]:
         """Each problem's survivors and solution at the best penalty, and that penalty."""
-        paths: list[Path] = [problem.path(_SLACK) for problem in problems]
+        paths: list[Path] = [problem.path(SLACK) for problem in problems]
         penalties = penalty_grid(problems, paths, _FIRST_LASSO)
         solutions, curve = self.walker.walk(problems, paths, penalties, _FIRST_LASSO)
         narrowed = [
@@ -104,16 +115,15 @@ class Selector:
         ]
         return narrowed, float(penalties[curve.best])
 
-    def _step(self, problems: list[Problem], solutions: list[np.ndarray], curve: Curve) -> int:
+    def _step(
+        self, final: Problem, path: Path, penalties: np.ndarray, solutions: np.ndarray, curve: Curve
+    ) -> int:
         if self.alpha is not None:
-            return len(solutions[0]) - 1
+            return len(solutions) - 1
         if self.choose != "auto":
             return curve.choose({"min": 0, "1se": 1}.get(self.choose, self.choose))
-        conditions = [
-            own[:, :, :-1].any(axis=1) @ problem.sizes
-            for problem, own in zip(problems, solutions, strict=True)
-        ]
-        return _shortest_good_step(curve, np.mean(conditions[1:], axis=0))
+        conditions = solutions[:, :, :-1].any(axis=1) @ final.sizes
+        return _shortest_good_step(curve, _expected_losses(path, penalties, curve), conditions)
 
     def _paths(self, problems: list[Problem]) -> tuple[list[Problem], list[Path], Pace, float]:
         """The last stage's problems, paths and pace, and the first lasso's penalty or NaN."""
@@ -121,7 +131,8 @@ class Selector:
         if self.method in TWO_STAGE:
             survivors, first_penalty = self._first_lasso(problems)
             if self.method == "projection":
-                projections = [Projection(*own, first_penalty) for own in survivors]
+                long_models = [pooled(survivors, first_penalty), *survivors[1:]]
+                projections = [Projection(*own, first_penalty) for own in long_models]
                 problems = [own.problem for own in projections]
                 return problems, [*projections], _PROJECTION, first_penalty
             problems = [_reweighted(*own) for own in survivors]
@@ -148,7 +159,7 @@ class Selector:
         solutions, curve = self.walker.walk(
             problems, paths, penalties, pace, to_the_end=self.alpha is not None
         )
-        step = self._step(problems, solutions, curve)
+        step = self._step(problems[0], paths[0], penalties, solutions[0], curve)
         refit_penalty = {
             "projection": first_penalty / 2,
             "relaxed": sequences.RELAXATION * penalties[step],

@@ -37,7 +37,8 @@ class Settings(Estimator):
     selection: str = "projection"
     alpha: float | None = None
     l1_ratio: float = 1.0
-    length_penalty: float = 0.4
+    length_penalty: float = 0.5
+    standardize: float = 0.6
     linear_scale: float = 1.3
 
     cv: Any = "auto"
@@ -80,6 +81,7 @@ class Settings(Estimator):
         check_number("alpha", self.alpha, 0, also=[None])
         check_number("l1_ratio", self.l1_ratio, 0, 1)
         check_number("length_penalty", self.length_penalty, 0)
+        check_number("standardize", self.standardize, 0, 1)
         check_number("linear_scale", self.linear_scale, 0, above=True)
         if self.selection in STEPWISE and (self.alpha is not None or self.l1_ratio < 1):
             raise ValueError(

@@ -13,6 +13,7 @@ from ensemblage.rulefit.problem import Problem
 from ensemblage.rulefit.sequences import Steps
 
 TUNING_TOLERANCE = 1e-6
+SLACK = 0.15  # by which a rough lasso lets a term exceed its bound, where a refit follows
 _WORTH_THREADS = 5 * 10**7  # cells of a term matrix
 
 

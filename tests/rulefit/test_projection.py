@@ -1,0 +1,78 @@
+"""The long model that pools the folds' lassos, and the short ones that imitate it."""
+
+import numpy as np
+import pytest
+from scipy.special import rel_entr
+
+from ensemblage.learners.paths import NO_ROWS
+from ensemblage.rulefit.pooling import pooled
+from ensemblage.rulefit.projection import Projection
+from ensemblage.rulefit.validation import tuning_folds
+from tests.rulefit.samples import patients, rulefit
+
+PENALTY = 0.01
+
+
+def lassos(kind="continuous", cv=5, **settings):
+    """The candidates, each fold's rules, and the lassos of all rows and of each fold."""
+    model = rulefit(kind, **settings)
+    data = model._begin(model._read(*patients(kind)[:2]).trainable())
+    candidates = model._candidates(data, data)
+    splits = [(np.arange(len(data)), NO_ROWS), *tuning_folds(data, cv, 1, 0.2)]
+    problems, rules = zip(*(candidates.problem(*s, k) for k, s in enumerate(splits)), strict=True)
+    penalties = np.geomspace(1, PENALTY, 10)
+    fits = [own.narrowed(own.path().follow(penalties, 0, 10, 1e-9)[0][-1]) for own in problems]
+    return candidates, list(rules), fits
+
+
+def fitted(problem, solution):
+    return problem.scores(solution)[0, : len(problem.data)]
+
+
+def test_the_pooled_model_is_closer_to_the_mean_of_the_lassos_than_any_of_them():
+    fits = lassos()[2]
+    each = np.array([fitted(*fit) for fit in fits])
+    mean = np.average(each, axis=0, weights=[300, *[240] * 5])
+    pool = fitted(*pooled(fits, PENALTY))
+    assert np.var(pool - mean) < 0.2 * np.var(each - mean, axis=1).min()
+    assert pool.mean() == pytest.approx(fits[0][0].data.y.mean())
+
+
+def test_pooled_terms_differ_and_are_described_by_the_fold_that_grew_them():
+    candidates, rules, fits = lassos()
+    problem, solution = pooled(fits, PENALTY)
+    assert len(set(problem.numbers) - set(fits[0][0].numbers)) > 10
+    table = problem.data.table
+    terms = candidates.describe(rules, problem.numbers, table)
+    matrix = np.array(
+        [np.prod([f(table.column(f.column)) for f in term.factors], axis=0) for term in terms]
+    )
+    assert len(np.unique(matrix, axis=0)) == len(terms)
+    signs = np.array([getattr(term, "direction", 1) for term in terms])
+    assert np.ptp((solution[0, :-1] * signs) @ matrix - fitted(problem, solution)) < 1e-9
+
+
+@pytest.mark.parametrize("settings", [{"cv": 2}, {"l1_ratio": 0.5}])
+def test_half_samples_and_elastic_nets_are_not_pooled(settings):
+    fits = lassos(**settings)[2]
+    assert pooled(fits, PENALTY) is fits[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "divergence", "tolerance"),
+    [
+        ("continuous", lambda long, short: (long - short) ** 2, 1e-4),
+        ("count", lambda long, short: 2 * (rel_entr(long, short) - long + short), 0.15),
+        ("binary", lambda long, short: rel_entr(long, short) + rel_entr(1 - long, 1 - short), 0.15),
+    ],
+)
+def test_shortfalls_are_the_default_loss_of_imitating_the_long_model(kind, divergence, tolerance):
+    problem, solution = lassos(kind)[2][0]
+    projection, mean = Projection(problem, solution, 1e-9), problem.data.outcome.inverse_link
+    prices = projection.largest_penalty() * np.array([3e-2, 1e-2, 3e-3])
+    long = mean(fitted(problem, solution))
+    expected = [
+        divergence(long, mean(fitted(problem, short))).mean()
+        for short in projection.follow(prices, 0, 3, 1e-12)[0]
+    ]
+    np.testing.assert_allclose(projection.shortfalls(prices), expected, rtol=tolerance)
