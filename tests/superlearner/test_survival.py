@@ -108,6 +108,23 @@ def test_it_recovers_known_curves_under_heavy_censoring():
     )
 
 
+@pytest.mark.parametrize("params", [{}, {"splitter": "random", "bootstrap": False}])
+def test_a_forests_risks_are_right_on_average(params):
+    random = np.random.default_rng(0)
+    X, onset = random.normal(size=(900, 9)), random.exponential(size=400)
+    forest = en.Learner("forest", params=params | {"n_estimators": 40})
+    stack = fit([forest], X[:400], (onset, np.ones(400)), horizon=0.5)
+    assert stack.predict(X[400:]).mean() == pytest.approx(np.mean(onset <= 0.5), abs=0.025)
+
+
+def test_a_forest_keeps_the_leaf_that_it_is_given():
+    X, onset = np.arange(60.0)[:, None], np.random.default_rng(0).exponential(size=60)
+    params = {"min_samples_leaf": 1, "min_samples_split": 2, "bootstrap": False, "n_estimators": 1}
+    forest = en.Learner("forest", params=params | {"max_features": None})
+    stack = fit([forest], X, (onset, np.ones(60)), periods=4, horizon=1)
+    assert_allclose(stack.predict(X)[onset <= 1], 1)
+
+
 @pytest.mark.parametrize("horizon", [None, 1.0])
 def test_evaluate_reports_the_censoring_weighted_brier_score(X, y, trial, folds, horizon):
     stack, w = en.SuperLearnerSurvival(["mean", "glm"], horizon=horizon), trial["weight"].to_numpy()

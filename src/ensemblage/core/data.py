@@ -21,6 +21,7 @@ class Data:
     scheme: FoldScheme
     seed: int
     exposure: np.ndarray | None = None
+    rows_a_person: float = 1.0  # on average, where each has become a row for each period at risk
 
     def __len__(self) -> int:
         return len(self.y)

@@ -1,6 +1,6 @@
 """What CART and the forest share: trees of the targets' means, averaged."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,12 +21,16 @@ class AveragedTrees(Estimator):
 
     max_depth: int | None
     min_samples_split: Any
-    min_samples_leaf: int
+    min_samples_leaf: Any
+
+    _leaf_rules: ClassVar[tuple[str, ...]] = ()  # what min_samples_leaf may be, beside a number
 
     def _check_parameters(self) -> None:
         check_number("max_depth", self.max_depth, 1, whole=True, also=[None])
         check_number("min_samples_split", self.min_samples_split, 2, whole=True, also=["auto"])
-        check_number("min_samples_leaf", self.min_samples_leaf, 1, whole=True)
+        check_number(
+            "min_samples_leaf", self.min_samples_leaf, 1, whole=True, also=self._leaf_rules
+        )
 
     def _n_trees(self) -> int:
         return 1

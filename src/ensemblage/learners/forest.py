@@ -16,6 +16,10 @@ from ensemblage.learners.trees import SPLITTERS, check_max_features, count_colum
 # has one to itself would speak as loudly as any; and an event just after entry has a huge rate.
 _LEAST_WEIGHT, _LEAST_EXPOSURE = 0.05, 0.999
 
+# An event ends a person's rows. So a leaf of one person's periods has a hazard of 1 / their number,
+# and the mean of such ratios is far too high. The bias falls as one over the people in a leaf.
+_PEOPLE_IN_LEAF = 8
+
 
 @parameters
 class _Forest(AveragedTrees):
@@ -23,13 +27,14 @@ class _Forest(AveragedTrees):
     max_features: Any = "sqrt"
     max_depth: int | None = None
     min_samples_split: Any = "auto"
-    min_samples_leaf: int = 1
+    min_samples_leaf: Any = "auto"
     bootstrap: bool = True
     max_samples: float = 1.0
     splitter: str = "best"
     random_state: Any = None
 
     _nested_parameters = frozenset({"n_estimators", "max_depth", "min_samples_split"})
+    _leaf_rules = ("auto",)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -46,6 +51,11 @@ class _Forest(AveragedTrees):
             return self.min_samples_split
         return max(11 if isinstance(data.outcome, Classes) else 6, len(data) // 5000)
 
+    def _min_leaf(self, data: Data) -> int:
+        if self.min_samples_leaf != "auto":
+            return self.min_samples_leaf
+        return round(1 + _PEOPLE_IN_LEAF * (data.rows_a_person - 1))
+
     def _options(self, data: Data) -> tuple[Sampling, Growth]:
         n_drawn = max(1, round(self.max_samples * len(data)))
         return sampling(n_drawn, self.seed_, replace=self.bootstrap), growth(
@@ -53,7 +63,7 @@ class _Forest(AveragedTrees):
             split=SPLITTERS[self.splitter],
             max_depth=self.max_depth,
             min_split=self.min_samples_split_,
-            min_leaf=self.min_samples_leaf,
+            min_leaf=self._min_leaf(data),
             min_leaf_weight=_LEAST_EXPOSURE if isinstance(data.outcome, Count) else _LEAST_WEIGHT,
         )
 
@@ -76,8 +86,9 @@ class ForestRegressor(FamilyRegressor, _Forest):
     min_samples_split : int or "auto", default "auto"
         The fewest drawn rows in a node that is split. "auto" is 6, or 11 for classes; on a large
         table it rises to one row in 5,000, which bounds the forest's size.
-    min_samples_leaf : int, default 1
-        The fewest drawn rows in a leaf.
+    min_samples_leaf : int or "auto", default "auto"
+        The fewest drawn rows in a leaf. "auto" is 1 or, for the hazards of a survival model, about
+        as many as eight people have.
     bootstrap : bool, default True
         Whether each tree's rows are drawn with replacement.
     max_samples : float, default 1.0

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ensemblage.core.data import Data
 from ensemblage.core.estimator import Classifier, parameters
-from ensemblage.core.scheme import FoldScheme
+from ensemblage.core.scheme import FoldScheme, distinct
 from ensemblage.core.survival import Survival
 from ensemblage.core.table import Column, Schema, Table, source_names
 from ensemblage.learners import MeanClassifier
@@ -58,7 +58,8 @@ def person_periods(data: Data) -> Data:
             outcome, data.y, data.scheme, np.arange(len(data))
         )
         table = with_period(data.table, people, periods, *outcome.shape)
-        return Data(table, outcome.in_a_period(), events, scheme, data.seed)
+        each = len(people) / len(distinct(people))
+        return Data(table, outcome.in_a_period(), events, scheme, data.seed, rows_a_person=each)
 
     return data.table.shared.get(("person-periods", data.seed), expand)
 
