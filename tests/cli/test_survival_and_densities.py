@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import ensemblage as en
 
@@ -42,9 +43,12 @@ def test_a_cohort_gets_the_brier_score_at_the_horizon(command, fit, cohort, opti
     fit(cohort[:80], SURVIVAL)
     (new := cohort[80:]).to_csv("new.csv", index=False)
     found = command(f"validate model.ens new.csv --format csv {option}").table()
-    errors = en.load("model.ens").predict_risk(new, time) - (new.years <= time)
+    risks = en.load("model.ens").predict_risk(new, time)
+    errors = risks - (new.years <= time)
     brier = found.query("name == 'super_learner' and metric == 'brier'").estimate.item()
     assert brier == pytest.approx(np.mean(errors**2))
+    area = found.query("name == 'super_learner' and metric == 'auc'").estimate.item()
+    assert area == pytest.approx(roc_auc_score(new.years <= time, risks))
 
 
 def test_an_unknown_status_is_not_taken_for_censoring(command, fit, cohort):

@@ -211,10 +211,13 @@ def test_densities_and_survival_get_their_own_losses():
         result = en.evaluate(model, X[:150], y[:150], random_state=0)
         own = found(result.metrics())
         assert own[result.loss] == pytest.approx(result.summary().loss.super_learner)
-        assert found(en.validate(result, X[150:], y[150:])) == pytest.approx(own, rel=0.3)
+        new = found(en.validate(result, X[150:], y[150:]))
+        for loss in result.model.outcome_.losses:
+            assert new[loss.name] == pytest.approx(own[loss.name], rel=0.3)
         assert len(result.plot("weights").patches) == 1
-        with pytest.raises(ValueError, match=r"not defined for a (density|survival) outcome"):
-            result.plot("fitted")
+        if y is numbers:
+            with pytest.raises(ValueError, match="not defined for a density outcome"):
+                result.plot("fitted")
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,7 @@ def test_three_classes_have_no_fitted_plot_and_need_a_class_for_a_curve():
     ("options", "message"),
     [
         ({"kind": "compare"}, "Choose from 'comparison'"),
-        ({"kind": "roc"}, "is for classes, but the outcome is continuous"),
+        ({"kind": "roc"}, "is for classes or survival, but the outcome is continuous"),
         ({"kind": "fitted", "positive_class": 1}, "positive_class=1 is for classes"),
         ({"kind": "fitted", "names": "gml"}, "Did you mean 'glm'"),
         ({"kind": "fitted", "names": ["glm", "cart"]}, "draws one model"),

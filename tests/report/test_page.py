@@ -130,6 +130,9 @@ def test_survival_is_set_against_kaplan_meier(drawn):
     assert f"up to time 0.3, with {gain:.0%} less error" in read.sections["answer"]
     assert "chance of the event by time 0.3" in read.sections["influence"]
     assert "Kaplan-Meier" in read.sections["methods"]
+    area = roc_auc_score(time <= 0.3, 1 - (1 - scored.predictions).prod(axis=1))
+    assert read.tables["measures"].loc["AUC", "Estimate"] == f"{area:.3f}"
+    assert "by time 0.3" in read.images["ROC curve"] and "Net benefit" in read.images
 
 
 def test_risk_groups_set_held_out_risks_beside_kaplan_meier(drawn):

@@ -22,8 +22,11 @@ def remark(model: Any, positive: Any) -> str:
     if model.outcome_.kind != "survival":
         return "" if positive is None else f"The positive class is {label(positive)!r}."
     if model.horizon is not None:
-        return f"The Brier score is of the risk by time {model.horizon:g}."
-    return f"The Brier score is averaged over follow-up, at most to time {model.times_[-1]:g}."
+        return f"The AUC and the Brier score are of the risk by time {model.horizon:g}."
+    return (
+        f"The Brier score is averaged over follow-up, at most to time {model.times_[-1]:g}, "
+        "and the AUC is of the risk by its end."
+    )
 
 
 def score_text(result: Evaluation, positive: Any = None) -> str:
@@ -67,7 +70,8 @@ def paragraphs(result: Evaluation, score: str) -> list[Any]:
 def row_plots(model: Any, positive: Any) -> list[str]:
     """The plots of predictions against outcomes that suit a model."""
     one_class = [] if positive is None else ["roc"]
-    kinds = {"binary": ["fitted", "roc"], "multiclass": one_class, "density": [], "survival": []}
+    of_risks = ["fitted", "roc"]
+    kinds = {"binary": of_risks, "survival": of_risks, "multiclass": one_class, "density": []}
     return kinds.get(model.outcome_.kind, ["fitted"])
 
 

@@ -11,6 +11,11 @@ from ensemblage.core.outcomes import Binary, Outcome
 from ensemblage.core.periods import FollowUp, Periods, choose_ends
 
 
+def risks(hazards: np.ndarray) -> np.ndarray:
+    """The chance of the event by the end of each period, (n, periods)."""
+    return 1 - (1 - hazards).cumprod(axis=1)
+
+
 @dataclass(frozen=True, eq=False)
 class Survival(Outcome):
     """`y` is (n, 2): the time, and 1 for an event. Each training set finds its own periods."""
@@ -55,6 +60,17 @@ class Survival(Outcome):
         """How much each person counts in each period, and their events: both (n, periods)."""
         return self.periods.at_risk(y, self.follow_up.survival)
 
+    def statuses(self, y: np.ndarray) -> Pair:
+        """Who has had the event by each period's end, and how much they count: both (n, periods).
+
+        A status that is known counts as 1 / the chance of knowing it, and any other as 0.
+        """
+        time, ends, uncensored = y[:, :1], self.periods.ends, self.follow_up.uncensored
+        has_event = (time <= ends) & (y[:, 1:] == 1)
+        chances = np.where(has_event, uncensored.before(time), uncensored.before(ends))
+        is_known = has_event | (time >= ends)
+        return has_event * 1.0, np.divide(1, chances, out=np.zeros_like(chances), where=is_known)
+
     def labels(self, y: np.ndarray) -> np.ndarray:
         return y[:, 1]
 
@@ -92,11 +108,6 @@ class Survival(Outcome):
         return shares * first.reshape(shares.shape), shares * second.reshape(shares.shape)
 
     def _brier(self, y: np.ndarray, hazards: np.ndarray, _floor: float) -> np.ndarray:
-        """Each status that is known at a period's end counts as 1 / the chance of knowing it."""
-        time, ends, uncensored = y[:, :1], self.periods.ends, self.follow_up.uncensored
-        has_event, survival = (time <= ends) & (y[:, 1:] == 1), (1 - hazards).cumprod(axis=1)
-        chances = np.where(has_event, uncensored.before(time), uncensored.before(ends))
-        squares = np.square(1 - has_event - survival)
-        is_known = has_event | (time >= ends)
-        each = np.divide(squares, chances, out=np.zeros_like(squares), where=is_known)
+        has_event, weights = self.statuses(y)
+        each = weights * np.square(has_event - risks(hazards))
         return each.mean(axis=1) if self.horizon is None else each[:, -1]

@@ -91,7 +91,7 @@ def _linear_auc(scored: Scored) -> np.ndarray:
 
 def auc(events: list[Scored]) -> Estimate:
     """The mean AUC of binary views of the same records, over those that have both outcomes."""
-    parts = [_linear_auc(own) for own in events if np.ptp(own.y)]
+    parts = [_linear_auc(own) for own in events if 0 < own.y.sum() < len(own.y)]
     return share(events[0].estimate(np.mean(parts, axis=0))) if parts else UNDEFINED
 
 

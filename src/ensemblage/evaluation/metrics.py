@@ -41,7 +41,11 @@ def _measured(scored: Scored) -> dict[str, Estimate]:
         if outcome.kind == "fraction":
             own["log_loss"] = mean_loss(scored, losses.LOG_LOSS)
     else:
-        return {loss.name: mean_loss(scored, loss) for loss in outcome.losses}
+        own = {loss.name: mean_loss(scored, loss) for loss in outcome.losses}
+        if outcome.kind != "survival":
+            return own
+        events = scored.at_horizon()
+        return {"auc": measures.auc([events])} | own | calibration(events)
     return own | {"mae": mean_loss(scored, losses.ABSOLUTE_ERROR)} | calibration(scored)
 
 

@@ -10,6 +10,8 @@ from ensemblage.core.checks import listed, suggestion
 from ensemblage.core.losses import placements
 from ensemblage.core.outcomes import Classes
 from ensemblage.core.scheme import distinct
+from ensemblage.core.survival import Survival
+from ensemblage.core.text import figure
 from ensemblage.evaluation import curves
 from ensemblage.evaluation.held_out import HeldOut
 from ensemblage.evaluation.scored import Scored, event_position
@@ -71,7 +73,7 @@ def _plot_classes(kind: str, models: dict[str, Scored], event: str, ax: Any) -> 
         bins = curves.calibration_bins(own)
         return predictions.plot_calibration(bins, own.prediction, own.weights, event, ax)
     if not all(np.ptp(own.y) for own in models.values()):
-        raise ValueError(f'plot("{kind}") needs scored rows both of {event} and of another class.')
+        raise ValueError(f'plot("{kind}") needs scored rows both with {event} and without.')
     if kind == "net_benefit":
         return _plot_net_benefit(models, event, ax)
     lines = {}
@@ -88,7 +90,7 @@ def plot_rows(
     outcome, subject = held_out.outcome, next(iter(held_out.records))
     rivals = [name for name in ranked if name not in (subject, DISCRETE)]
     usual = [subject, *(name for name in rivals if not np.isnan(held_out.records[name]).any())]
-    if kind == "fitted" and outcome.kind in ("multiclass", "density", "survival"):
+    if kind == "fitted" and outcome.kind in ("multiclass", "density"):
         raise ValueError(
             f'plot("fitted") is not defined for a {outcome.kind} outcome, whose prediction is not '
             'one number a row. Use the table of metrics, or an evaluation\'s plot("comparison").'
@@ -107,8 +109,14 @@ def plot_rows(
         event = label if isinstance(label, str) else f"class {label}"
         events = {name: own.against_rest(position) for name, own in models.items()}
         return _plot_classes(kind, events, event, ax)
+    if isinstance(outcome, Survival):
+        events = {name: own.at_horizon() for name, own in models.items()}
+        event = f"the event by time {figure(outcome.periods.ends[-1])}"
+        return _plot_classes(kind, events, event, ax)
     if kind != "fitted":
-        raise ValueError(f'plot("{kind}") is for classes, but the outcome is {outcome.kind}.')
+        raise ValueError(
+            f'plot("{kind}") is for classes or survival, but the outcome is {outcome.kind}.'
+        )
     ((name, own),) = models.items()
     rows, is_cohort = distinct(own.rows), not len(held_out.folds[0][0])
     label = "Prediction" if is_cohort else "Out-of-fold prediction"

@@ -159,7 +159,9 @@ class Evaluation:
         - Two classes: "auc", "brier", "log_loss" and the two of calibration.
         - More classes: "auc" (the mean of each class against the rest), "brier", "log_loss" and
           "accuracy".
-        - Densities and survival: the outcome's losses.
+        - Survival: its two losses, and "auc" and the two of calibration for the risk by the horizon
+          (or else the end of the last period), weighted for censoring.
+        - Densities: the loss.
 
         Calibration is on the link scale, and its intercept is that with the slope held at 1.
         The 95% intervals respect weights, groups and repeated folds, and are conditional on the
@@ -264,7 +266,8 @@ class Evaluation:
             "comparison" shows the loss in each outer fold, with its mean and standard deviation,
             ranked as in `summary`. "weights" shows each entry's weight in each outer fold.
             "fitted" sets out-of-fold predictions against the outcome: for two classes, as a
-            calibration plot. "roc" and "net_benefit" are for classes.
+            calibration plot. "roc" and "net_benefit" are for classes. For survival, these three
+            take the event by the horizon as a class, weighted for censoring.
         ax : Axes, optional
             Where to draw. By default, in a new figure of a size that suits.
         positive_class : label, optional

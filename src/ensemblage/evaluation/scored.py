@@ -7,6 +7,7 @@ import numpy as np
 
 from ensemblage.core.outcomes import Binary, Classes, Outcome
 from ensemblage.core.scheme import FoldScheme
+from ensemblage.core.survival import Survival, risks
 from ensemblage.core.uncertainty import Estimate, weighted_mean
 from ensemblage.evaluation.held_out import HeldOut
 
@@ -49,12 +50,24 @@ class Scored:
     def against_rest(self, position: int) -> Self:
         """Classes as a binary outcome, whose event is the class at `position`."""
         assert isinstance(self.outcome, Classes)
-        return replace(
-            self,
-            y=(self.y == position) * 1.0,
-            prediction=self.outcome.probabilities(self.prediction)[:, position],
-            outcome=Binary(classes=np.array([False, True]), floor=self.outcome.floor),
-        )
+        chances = self.outcome.probabilities(self.prediction)[:, position]
+        return self._binary((self.y == position) * 1.0, chances)
+
+    def at_horizon(self) -> Self:
+        """Survival as a binary outcome: the event by the end of the last period.
+
+        Records that are censored before then are left out, and the others weigh more for them.
+        """
+        assert isinstance(self.outcome, Survival)
+        has_event, factors = (part[:, -1] for part in self.outcome.statuses(self.y))
+        weights = np.zeros(len(self.scheme.weights))
+        weights[self.rows] = self.weights * factors
+        events = self._binary(has_event, risks(self.prediction)[:, -1])
+        return replace(events, scheme=replace(self.scheme, weights=weights)).take(factors > 0)
+
+    def _binary(self, y: np.ndarray, prediction: np.ndarray) -> Self:
+        outcome = Binary(classes=np.array([False, True]), floor=self.outcome.floor)
+        return replace(self, y=y, prediction=prediction, outcome=outcome)
 
 
 def event_position(outcome: Outcome, positive_class: Any) -> int | None:

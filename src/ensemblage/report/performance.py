@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ensemblage.core.text import figure
 from ensemblage.evaluation import measures
 from ensemblage.evaluation.display import design
 from ensemblage.evaluation.scored import Scored
@@ -71,7 +72,13 @@ def _measures(subject: Subject, own: Any) -> Grid:
         Field("95% interval", [interval(*ends) for ends in intervals], is_numeric=True),
         words("How to read it", (METRICS[metric][1] for metric in own.index)),
     ]
-    return Grid("measures", f"The {subject.noun} on held-out rows", fields)
+    legend = ""
+    if subject.model.outcome_.kind == "survival":
+        legend = (
+            f"The AUC and calibration are of the risk by time {figure(subject.model.times_[-1])}, "
+            "weighted for censoring."
+        )
+    return Grid("measures", f"The {subject.noun} on held-out rows", fields, legend)
 
 
 def _by_class(scored: Scored, classes: np.ndarray) -> Grid:
@@ -152,7 +159,8 @@ def _row_plots(subject: Subject, result: Any, own: Any) -> list[Plot]:
         return [
             plot("Observed against predicted", "fitted", "Perfect predictions lie on the line.")
         ]
-    if subject.positive is None or np.isnan(own.loc["auc", "estimate"]):
+    has_event = subject.positive is not None or subject.model.outcome_.kind == "survival"
+    if not has_event or np.isnan(own.loc["auc", "estimate"]):
         return []
     plots = [
         plot("ROC curve", "roc", "Better models bend further towards the top left."),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ensemblage.core.periods import FollowUp
+from ensemblage.core.survival import risks
 from ensemblage.core.text import figure
 from ensemblage.core.uncertainty import Estimate
 from ensemblage.evaluation import measures
@@ -21,7 +22,7 @@ _EVENTS_FOR_FIFTHS, _STEPS = 100, 100
 
 
 def _risks(scored: Scored) -> np.ndarray:
-    return 1 - (1 - scored.prediction).prod(axis=1)
+    return risks(scored.prediction)[:, -1]
 
 
 def _groups(scored: Scored) -> dict[str, Scored]:
@@ -62,14 +63,14 @@ def risk_groups(scored: Scored) -> tuple[Grid, Plot]:
     """The table of calibration at the end of the last period, and each group's curve until then."""
     outcome: Any = scored.outcome
     horizon, groups = outcome.periods.ends[-1], _groups(scored)
-    risks, _, lows, highs = zip(
+    observed, _, lows, highs = zip(
         *(_observed(part, horizon) for part in groups.values()), strict=True
     )
     fields = [
         words("Predicted risk", groups),
         numbers("Rows", [len(np.unique(part.rows)) for part in groups.values()], "{:,.0f}".format),
         numbers("Predicted", [part.average(_risks(part)) for part in groups.values()], percent),
-        numbers("Observed", risks, percent),
+        numbers("Observed", observed, percent),
         spans("95% interval", lows, highs, percent),
     ]
     legend = (
