@@ -281,3 +281,9 @@ def test_rulefit_is_an_entry_whose_caps_share_a_fit(kind):
 def test_a_bad_setting_is_refused_by_name(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         rulefit("binary", **setting).fit(*patients("binary", 40)[:2])
+
+
+def test_a_model_is_found_when_one_group_alone_is_held_out():
+    X, y, truth = patients()
+    result = en.evaluate(rulefit(), X, y, groups=np.arange(len(y)) % 2)
+    assert np.square(result.predictions - truth).mean() < 0.2 * truth.var()

@@ -20,6 +20,12 @@ def best_value(table: np.ndarray, j: int, curvature: float, penalty: float) -> f
     return np.copysign(excess, pull) / (curvature + penalty * table[RIDGE, j])
 
 
+@inlined
+def gain(table: np.ndarray, j: int, curvature: float, penalty: float, step: float) -> float:
+    """By how much a step to term j's best value lowers twice the objective, at least."""
+    return (curvature + penalty * table[RIDGE, j]) * step * step
+
+
 @vectorised
 def _move(table: np.ndarray, j: int, value: float, row: np.ndarray, size: int) -> None:
     step, slopes = value - table[COEFFICIENT, j], table[SLOPE]
@@ -62,7 +68,7 @@ def descend(
             value = best_value(table, j, gram[j, j], penalty) if sweep else table[GUESS, j]
             step = value - table[COEFFICIENT, j]
             if step != 0:
-                largest = max(largest, gram[j, j] * step * step)
+                largest = max(largest, gain(table, j, gram[j, j], penalty, step))
                 _move(table, j, value, gram[j], size)
         if sweep and largest <= tolerance:
             return

@@ -18,6 +18,7 @@ from ensemblage.kernels.descent import (
     best_value,
     descend,
     extrapolate,
+    gain,
     reach_at,
 )
 from ensemblage.kernels.families import HUBER, Response, differentiate
@@ -174,7 +175,7 @@ def _improve(
         table[SLOPE, j] = state.gradients[k, members[j]] - table[MEAN, j] * imbalance
         table[STEP, j] = table[COEFFICIENT, j]
         gap = best_value(table, j, gram[j, j], penalty) - table[COEFFICIENT, j]
-        worst = max(worst, gram[j, j] * gap * gap)
+        worst = max(worst, gain(table, j, gram[j, j], penalty, gap))
     if worst <= 4 * tolerance:
         return False
 

@@ -27,7 +27,7 @@ _MAX_GRAM_TERMS = 500
 _STEPS_AT_ONCE = 10
 _LEAST_L1_RATIO = 1e-3
 _FAINT, _CLEAR = 0.05, 16  # a component's variance; its squared t statistic
-_PATH_TOLERANCE, _FINAL_TOLERANCE = 1e-7, 1e-15
+_PATH_TOLERANCE, _FINAL_TOLERANCE = 1e-7, 1e-17
 
 
 class _Problems:

@@ -14,7 +14,6 @@ from ensemblage.learners.response import start_response
 
 NO_ROWS = np.empty(0, np.int64)
 _WORK_AT_ONCE = 10**9  # cells of the term matrix for each call, so that Ctrl-C is soon heard
-_STIFFEST = 1e4  # past the start of any path; beyond it, tolerances would sink below rounding
 
 
 def padded(n_rows: int) -> int:
@@ -103,7 +102,6 @@ class NewtonPath:
             products(terms, state.order[k], response.residuals[k, :n_fitted], state.gradients[k])
         pearson = np.square(response.residuals) / np.maximum(response.curvatures, 1e-300)
         self._null_loss = max(float(pearson.sum()), 1e-300)
-        self._curvature = max(float(response.curvatures.sum(axis=1).mean()), 1e-300)
 
     def largest_penalty(self) -> float:
         lasso = self._state.factors[0]
@@ -124,25 +122,14 @@ class NewtonPath:
         at_once = 1 + _WORK_AT_ONCE // (1 + n_classes**2 * n_terms * self.response.n_fitted)
         while step < stop:
             goal = min(stop, step + at_once)
-            least_gain = tolerance * self._null_loss / self._stiffness(penalties[goal - 1])
             step = solver.follow_path(
                 *(self.terms, self.response, self._state, penalties, step, goal),
-                *(least_gain, self._slack, self._watched),
+                *(tolerance * self._null_loss, self._slack, self._watched),
                 *(solutions[step - first :], scores[step - first :]),
             )
             if step < goal:
                 self._make_room()
         return solutions, scores
-
-    def _stiffness(self, penalty: float) -> float:
-        """By what factor a ridge adds to the curvature of a standardised term.
-
-        The solver judges a step by the loss's curvature alone. Under a heavy ridge each term's step
-        is tiny though together they matter, and it would stop before it had moved.
-        """
-        ridge = self._state.factors[1]
-        typical = float(np.median(ridge)) if ridge.any() else 0.0
-        return min(_STIFFEST, 1 + penalty * typical / self._curvature)
 
     def allow(self, factors: np.ndarray, allowed: np.ndarray) -> None:
         """From now on use these factors, and hold every term at zero that is not `allowed`."""

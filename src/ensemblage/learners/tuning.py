@@ -1,6 +1,6 @@
 """Held-out loss along a path of models, and the step of it to choose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,13 +40,20 @@ class Curve:
     def best(self) -> int:
         return int(self.losses.argmin())
 
+    def _mean(self, values: np.ndarray) -> Estimate:
+        """One group alone shows no spread between groups, so then its rows are the units."""
+        scheme = self.data.scheme
+        if scheme.groups is not None and not np.ptp(scheme.groups[self.rows]):
+            scheme = replace(scheme, groups=None)
+        return weighted_mean(values, self.rows, scheme)
+
     def standard_error(self) -> float:
         """That of the lowest loss."""
-        return float(np.nan_to_num(weighted_mean(self._best_rows, self.rows, self.data.scheme).se))
+        return float(np.nan_to_num(self._mean(self._best_rows).se))
 
     def gain(self) -> Estimate:
         """By how much the best step's loss is below the first's, on the same rows."""
-        return weighted_mean(self._first_rows - self._best_rows, self.rows, self.data.scheme)
+        return self._mean(self._first_rows - self._best_rows)
 
     def has_turned(self, patience: int, rise: float) -> bool:
         """Whether the loss is `patience` steps past its lowest and the share `rise` above it."""
