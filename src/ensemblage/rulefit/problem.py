@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ensemblage.core.data import Data
-from ensemblage.kernels.families import GAUSSIAN, HUBER, Response
+from ensemblage.kernels.families import GAUSSIAN, HUBER, POISSON, Response
 from ensemblage.kernels.terms import Terms
 from ensemblage.learners.booster import weighted_quantile
 from ensemblage.learners.paths import NewtonPath, padded_response
@@ -61,6 +61,17 @@ class Problem:
     def imitating(self, scores: np.ndarray) -> Self:
         """The problem of fitting the means of these scores, in place of the outcome."""
         return replace(self, teacher=self.data.outcome.inverse_link(scores[:, : len(self.data)]))
+
+    def divergence(self, one: np.ndarray, other: np.ndarray) -> float:
+        """How far apart two sets of scores are, in the units of the outcome's default loss.
+
+        This is the mean of the loss that each would add if the other were the truth.
+        """
+        outcome, n_rows = self.data.outcome, len(self.data)
+        one, other = one[:, :n_rows], other[:, :n_rows]
+        by_row = ((outcome.inverse_link(one) - outcome.inverse_link(other)) * (one - other)).sum(0)
+        deviance = float(np.average(by_row, weights=self.data.weights))
+        return deviance if outcome.family in (GAUSSIAN, POISSON) else deviance / 2
 
     def narrowed(self, solution: np.ndarray) -> tuple[Self, np.ndarray]:
         """The problem and the solution with only the terms that are used or unpenalised."""

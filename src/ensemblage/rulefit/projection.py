@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ensemblage.kernels.elimination import eliminate
-from ensemblage.kernels.families import GAUSSIAN, POISSON
+from ensemblage.kernels.families import GAUSSIAN
 from ensemblage.kernels.gram import MAX_PLANES, Metric, extend_gram, set_metric
 from ensemblage.kernels.terms import BLOCK, Terms, products
 from ensemblage.learners.paths import n_words
@@ -104,20 +104,9 @@ class Projection:
         )
         return solution[None], scores[None]
 
-    def _paying(self, penalties: np.ndarray) -> np.ndarray:
-        """How many of the penalised terms pay each price."""
-        return (self._gains - penalties[:, None] * self._sizes).argmax(axis=1)
-
-    def shortfalls(self, penalties: np.ndarray) -> np.ndarray:
-        """What each price's model should lose to the long one, in the outcome's default loss."""
-        is_deviance = self.problem.data.outcome.family in (
-            GAUSSIAN,
-            POISSON,
-        )  # log loss is half one
-        return (1 + is_deviance) * (self._gains[-1] - self._gains[self._paying(penalties)])
-
     def follow(self, penalties: np.ndarray, first: int, stop: int, tolerance: float) -> Steps:
-        counts = (self._n_free + self._paying(penalties[first:stop])).tolist()
+        worth = self._gains - penalties[first:stop, None] * self._sizes
+        counts = (self._n_free + worth.argmax(axis=1)).tolist()
         self._fits = {
             k: self._fits.get(k) or self._fit(k, tolerance) for k in dict.fromkeys(counts)
         }

@@ -35,6 +35,7 @@ _MAX_STEPS = 500
 # choose="auto": doubling the conditions must lower the loss by 3%, unless that gives up too much.
 _PRICE_OF_LENGTH = 0.045
 _MOST_LOSS, _MOST_GAIN = 0.025, 0.15  # shares of the lowest loss, and of its gain on no terms
+_DOUBT = 50  # rows whose loss a difference must add up to, before held-out loss gets half the say
 _ON_NEW_ROWS = 1.3  # a short model strays further from the long one there than where it was fitted
 
 
@@ -73,16 +74,19 @@ def _reweighted(problem: Problem, solution: np.ndarray) -> Problem:
     )
 
 
-def _expected_losses(path: Path, penalties: np.ndarray, curve: Curve) -> np.ndarray:
+def _expected_losses(final: Problem, solutions: np.ndarray, curve: Curve) -> np.ndarray:
     """Each step's loss on new rows.
 
-    Held-out losses differ between steps mostly by chance. How far a projection strays from the long
-    model is free of the outcome's noise, and so ranks its steps better.
+    Held-out losses of similar models differ mostly by chance, while how far a projection strays
+    from the longest is free of the outcome's noise. The held-out loss counts for more, the more
+    rows there are to tell the two apart.
     """
-    if not isinstance(path, Projection) or curve.loss != curve.data.outcome.loss():
+    if final.teacher is None or curve.loss != final.data.outcome.loss():
         return curve.losses
-    shortfalls = path.shortfalls(penalties[: len(curve.losses)])
-    return curve.losses.min() + _ON_NEW_ROWS * (shortfalls - shortfalls.min())
+    longest, lowest = final.scores(solutions[-1]), curve.losses.min()
+    strays = np.array([final.divergence(final.scores(own), longest) for own in solutions])
+    trust = strays / (strays + _DOUBT * lowest / len(curve.rows) + 1e-300)
+    return trust * curve.losses + (1 - trust) * (lowest + _ON_NEW_ROWS * strays)
 
 
 def _shortest_good_step(curve: Curve, expected: np.ndarray, conditions: np.ndarray) -> int:
@@ -92,7 +96,7 @@ def _shortest_good_step(curve: Curve, expected: np.ndarray, conditions: np.ndarr
         return 0
     allowance = min(curve.standard_error(), _MOST_LOSS * abs(lowest), _MOST_GAIN * gain.mean)
     merit = np.log(np.maximum(expected, 1e-300)) + _PRICE_OF_LENGTH * np.log1p(conditions)
-    return int(np.where(expected <= lowest + allowance, merit, np.inf).argmin())
+    return int(np.where(expected <= expected.min() + allowance, merit, np.inf).argmin())
 
 
 @dataclass(frozen=True)
@@ -115,15 +119,13 @@ class Selector:
         ]
         return narrowed, float(penalties[curve.best])
 
-    def _step(
-        self, final: Problem, path: Path, penalties: np.ndarray, solutions: np.ndarray, curve: Curve
-    ) -> int:
+    def _step(self, final: Problem, solutions: np.ndarray, curve: Curve) -> int:
         if self.alpha is not None:
             return len(solutions) - 1
         if self.choose != "auto":
             return curve.choose({"min": 0, "1se": 1}.get(self.choose, self.choose))
         conditions = solutions[:, :, :-1].any(axis=1) @ final.sizes
-        return _shortest_good_step(curve, _expected_losses(path, penalties, curve), conditions)
+        return _shortest_good_step(curve, _expected_losses(final, solutions, curve), conditions)
 
     def _paths(self, problems: list[Problem]) -> tuple[list[Problem], list[Path], Pace, float]:
         """The last stage's problems, paths and pace, and the first lasso's penalty or NaN."""
@@ -159,7 +161,7 @@ class Selector:
         solutions, curve = self.walker.walk(
             problems, paths, penalties, pace, to_the_end=self.alpha is not None
         )
-        step = self._step(problems[0], paths[0], penalties, solutions[0], curve)
+        step = self._step(problems[0], solutions[0], curve)
         refit_penalty = {
             "projection": first_penalty / 2,
             "relaxed": sequences.RELAXATION * penalties[step],

@@ -1,4 +1,4 @@
-"""The long model that pools the folds' lassos, and the short ones that imitate it."""
+"""The long model that pools the folds' lassos, and how far others stray from it."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,6 @@ from scipy.special import rel_entr
 
 from ensemblage.learners.paths import NO_ROWS
 from ensemblage.rulefit.pooling import pooled
-from ensemblage.rulefit.projection import Projection
 from ensemblage.rulefit.validation import tuning_folds
 from tests.rulefit.samples import patients, rulefit
 
@@ -59,20 +58,17 @@ def test_half_samples_and_elastic_nets_are_not_pooled(settings):
 
 
 @pytest.mark.parametrize(
-    ("kind", "divergence", "tolerance"),
+    ("kind", "added_loss"),
     [
-        ("continuous", lambda long, short: (long - short) ** 2, 1e-4),
-        ("count", lambda long, short: 2 * (rel_entr(long, short) - long + short), 0.15),
-        ("binary", lambda long, short: rel_entr(long, short) + rel_entr(1 - long, 1 - short), 0.15),
+        ("continuous", lambda truth, guess: (truth - guess) ** 2),
+        ("count", lambda truth, guess: 2 * (rel_entr(truth, guess) - truth + guess)),
+        ("binary", lambda truth, guess: rel_entr(truth, guess) + rel_entr(1 - truth, 1 - guess)),
+        ("multiclass", rel_entr),
     ],
 )
-def test_shortfalls_are_the_default_loss_of_imitating_the_long_model(kind, divergence, tolerance):
-    problem, solution = lassos(kind)[2][0]
-    projection, mean = Projection(problem, solution, 1e-9), problem.data.outcome.inverse_link
-    prices = projection.largest_penalty() * np.array([3e-2, 1e-2, 3e-3])
-    long = mean(fitted(problem, solution))
-    expected = [
-        divergence(long, mean(fitted(problem, short))).mean()
-        for short in projection.follow(prices, 0, 3, 1e-12)[0]
-    ]
-    np.testing.assert_allclose(projection.shortfalls(prices), expected, rtol=tolerance)
+def test_the_divergence_of_two_models_is_in_units_of_the_default_loss(kind, added_loss):
+    fits = lassos(kind)[2]
+    problem, (one, other) = fits[0][0], (own.scores(solution) for own, solution in fits[:2])
+    a, b = (problem.data.outcome.inverse_link(own[:, :300]) for own in (one, other))
+    expected = (added_loss(a, b) + added_loss(b, a)).sum(axis=0).mean() / 2
+    assert problem.divergence(one, other) == pytest.approx(expected)
