@@ -12,15 +12,15 @@ from ensemblage.kernels.simd import (
     lowest_bit,
     pack_word,
 )
-from ensemblage.kernels.tree_layout import BATCH, COUNT, SQUARES, SUMS, WEIGHT, Growth
+from ensemblage.kernels.tree_layout import BATCH, COUNT, SQUARES, SUMS, WEIGHT, Growth, Scratch
 
 
 @inlined
 def add_row(target: np.ndarray, source: np.ndarray) -> None:
     """Add one row of statistics to another."""
-    add_four(target, source, 0)
+    add_four(target, 0, source, 0)
     for block in range(1, len(target) >> 2):
-        add_four(target, source, block)
+        add_four(target, block, source, block)
 
 
 @inlined
@@ -33,28 +33,40 @@ def explained(total: np.ndarray, n_targets: int, ridge: float) -> float:
 
 
 @inlined
-def fill(
+def _fill_block(
     codes: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
-    statistics: np.ndarray,
-    histograms: np.ndarray,
-    occupied: np.ndarray,
+    scratch: Scratch,
+    n_columns: int,
+    block: int,
+    n_blocks: int,
 ) -> None:
-    """Add `rows` to one histogram for each of `columns`."""
-    n_columns, last = len(columns), len(columns) - 1
+    last, occupied = n_columns - 1, scratch.occupied
     chosen = columns[0], columns[min(1, last)], columns[min(2, last)], columns[last]
     for i in range(len(rows)):
-        line, row = codes[rows[i]], statistics[rows[i]]
+        line, row = codes[rows[i]], np.int64(rows[i]) * n_blocks + block
         for slot in range(BATCH):  # a fixed count, so that it is unrolled
             if slot < n_columns:
-                code = line[chosen[slot]]
-                add_four(histograms[slot, code], row, 0)
-                occupied[slot, code] = 1
-    for block in range(1, statistics.shape[1] >> 2):
-        for slot in range(n_columns):
-            for i in range(len(rows)):
-                add_four(histograms[slot, codes[rows[i], chosen[slot]]], statistics[rows[i]], block)
+                cell = 256 * slot + np.int64(line[chosen[slot]])
+                add_four(scratch.histograms, cell * n_blocks + block, scratch.statistics, row)
+                occupied[cell] = 1
+
+
+@inlined
+def fill(codes: np.ndarray, rows: np.ndarray, columns: np.ndarray, scratch: Scratch) -> None:
+    """Add `rows` to one histogram for each of `columns`.
+
+    The common cases pass constants, which frees the registers that the loop is short of.
+    """
+    n_columns, n_blocks = len(columns), scratch.statistics.shape[1] >> 2
+    if n_blocks == 1 and n_columns == BATCH:
+        _fill_block(codes, rows, columns, scratch, BATCH, 0, 1)
+    elif n_blocks == 1:
+        _fill_block(codes, rows, columns, scratch, n_columns, 0, 1)
+    else:
+        for block in range(n_blocks):
+            _fill_block(codes, rows, columns, scratch, n_columns, block, n_blocks)
 
 
 @inlined

@@ -1,6 +1,6 @@
 """Processor instructions that Numba does not reach by itself, as portable LLVM vector code.
 
-Arrays are one-dimensional and contiguous. Bit `i % 64` of word `i // 64` stands for row `i`.
+Arrays are contiguous, and read as flat. Bit `i % 64` of word `i // 64` stands for row `i`.
 """
 
 from collections.abc import Callable
@@ -105,10 +105,12 @@ def pack_word(builder: Any, flags: Any, word: Any) -> Any:
 
 
 @_instruction(types.void)
-def add_four(builder: Any, target: Any, source: Any, block: Any) -> None:
-    """Add the `block`-th four floats of `source` to those of `target`."""
-    total = builder.fadd(*(_load(builder, data, _FOUR_FLOATS, block) for data in (target, source)))
-    builder.store(total, _at(builder, target, _FOUR_FLOATS, block), align=1)
+def add_four(builder: Any, target: Any, to: Any, source: Any, at: Any) -> None:
+    """Add the `at`-th four floats of `source` to the `to`-th four of `target`."""
+    total = builder.fadd(
+        *(_load(builder, d, _FOUR_FLOATS, i) for d, i in ((target, to), (source, at)))
+    )
+    builder.store(total, _at(builder, target, _FOUR_FLOATS, to), align=1)
 
 
 @_instruction(types.float64)

@@ -101,13 +101,13 @@ def choose_split(
         slot, column = tried % BATCH, np.int64(columns[tried])
         if slot == 0:
             batch = columns[tried : min(tried + BATCH, n_tried)]
-            fill(codes, rows, batch, scratch.statistics, scratch.histograms, scratch.occupied)
+            fill(codes, rows, batch, scratch)
         histogram, sums, is_nominal = (
             scratch.histograms[slot],
             scratch.sums[current],
             nominal[column],
         )
-        size = list_bins(scratch.occupied[slot], scratch.bins[current])
+        size = list_bins(scratch.occupied[256 * slot :], scratch.bins[current])
         bins, statistic, freedom = scratch.bins[current, :size], 0.0, 0
         if growth.split == UNBIASED:
             statistic, freedom = association(

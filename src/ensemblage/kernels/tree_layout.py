@@ -54,7 +54,7 @@ class Scratch(NamedTuple):
     rows: np.ndarray  # (2, n) uint32: the tree's rows, node by node, and spare room
     statistics: np.ndarray  # (n, width)
     histograms: np.ndarray  # (BATCH, 256, width), all zero between uses
-    occupied: np.ndarray  # (BATCH, 256) uint8, likewise
+    occupied: np.ndarray  # (BATCH * 256,) uint8, likewise
     sums: np.ndarray  # (2, width, bins): running totals over this column's bins, and the best one's
     bins: np.ndarray  # (2, bins) uint8: which bins those are
     further: np.ndarray  # (2, bins)
@@ -86,7 +86,7 @@ def allocate_scratch(n_rows: int, nominal: np.ndarray, n_targets: int, max_nodes
         rows=np.zeros((2, n_rows), np.uint32),
         statistics=aligned_zeros(n_rows, width),
         histograms=aligned_zeros(BATCH, 256, width),
-        occupied=np.zeros((BATCH, 256), np.uint8),
+        occupied=np.zeros(BATCH * 256, np.uint8),
         sums=aligned_zeros(2, width, 264),
         bins=np.zeros((2, 272), np.uint8),
         further=aligned_zeros(2, 264),
