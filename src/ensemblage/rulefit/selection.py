@@ -32,11 +32,10 @@ _PROJECTION = Pace(ratio=0.6, depth=1e-7, patience=6, level=1e-3, tolerance=1e-7
 _STEPWISE = Pace(ratio=np.nan, depth=np.nan, patience=10, level=1e-3, tolerance=1e-10)
 _MAX_STEPS = 500
 
-# choose="auto": doubling the conditions must lower the loss by 3%, unless that gives up too much.
-_PRICE_OF_LENGTH = 0.045
-_MOST_LOSS, _MOST_GAIN = 0.025, 0.15  # shares of the lowest loss, and of its gain on no terms
-_DOUBT = 50  # rows whose loss a difference must add up to, before held-out loss gets half the say
-_ON_NEW_ROWS = 1.3  # a short model strays further from the long one there than where it was fitted
+# choose="auto": doubling the conditions must lower the loss by 2.4%, unless that gives up too much.
+_PRICE_OF_LENGTH = 0.035
+_MOST_LOSS, _MOST_GAIN = 0.04, 0.15  # shares of the lowest loss, and of its gain on no terms
+_DOUBT = 30  # rows whose loss a difference must add up to, before held-out loss gets half the say
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +85,7 @@ def _expected_losses(final: Problem, solutions: np.ndarray, curve: Curve) -> np.
     longest, lowest = final.scores(solutions[-1]), curve.losses.min()
     strays = np.array([final.divergence(final.scores(own), longest) for own in solutions])
     trust = strays / (strays + _DOUBT * lowest / len(curve.rows) + 1e-300)
-    return trust * curve.losses + (1 - trust) * (lowest + _ON_NEW_ROWS * strays)
+    return trust * curve.losses + (1 - trust) * (lowest + strays)
 
 
 def _shortest_good_step(curve: Curve, expected: np.ndarray, conditions: np.ndarray) -> int:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.base import clone
-from sklearn.model_selection import ParameterGrid
 
 from ensemblage.core.checks import listed, suggestion, warn
 from ensemblage.core.data import Data
@@ -155,7 +155,7 @@ def as_ours(estimator: Any, outcome: Outcome, encode: bool = True) -> Estimator:
 
 def _combinations(name: str, grid: Any) -> list[dict[str, Any]]:
     try:
-        return list(ParameterGrid(grid or {}))
+        return list(sklearn.model_selection.ParameterGrid(grid or {}))
     except (TypeError, ValueError) as error:
         raise ValueError(f"The grid of learner {name!r} must hold lists. {error}") from None
 

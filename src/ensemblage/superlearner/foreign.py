@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
+import sklearn
 from sklearn.base import clone, is_classifier
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
@@ -39,9 +38,13 @@ _PASS_WEIGHTS_ON = {
 }
 
 
+def _is_pipeline(estimator: Any) -> bool:
+    return isinstance(estimator, sklearn.pipeline.Pipeline)  # a module that loads on first use
+
+
 def final_step(estimator: Any) -> tuple[str, Any]:
     """The estimator that predicts, and the prefix of its fit parameters."""
-    if not isinstance(estimator, Pipeline):
+    if not _is_pipeline(estimator):
         return "", estimator
     name, last = estimator.steps[-1]
     prefix, inner = final_step(last)
@@ -113,7 +116,7 @@ def _splits_columns(estimator: Any) -> bool:
 
 def _wants_raw(estimator: Any) -> bool:
     first = _searched(estimator)
-    while isinstance(first, Pipeline):
+    while _is_pipeline(first):
         first = first.steps[0][1]
     return _splits_columns(first) or isinstance(first, Estimator)
 
@@ -122,7 +125,7 @@ def _takes_missing(estimator: Any) -> bool:
     if any("Imputer" in type(part).__name__ for part in _parts(estimator).values()):
         return True
     inner = _searched(estimator)
-    steps = [step for _, step in inner.steps] if isinstance(inner, Pipeline) else [inner]
+    steps = [step for _, step in inner.steps] if _is_pipeline(inner) else [inner]
     try:
         return all(get_tags(s).input_tags.allow_nan for s in steps if hasattr(s, "fit"))
     except AttributeError:  # it declares nothing
@@ -146,8 +149,8 @@ def _booster_settings(package: str, own: dict[str, Any], seed: int) -> dict[str,
 
 def _with_all_rows(estimator: Any) -> list[Any]:
     """The estimator, and those of its parts that are fitted on the very rows that it is."""
-    if isinstance(estimator, Pipeline) or _splits_columns(estimator):
-        steps = estimator.steps if isinstance(estimator, Pipeline) else estimator.transformers
+    if _is_pipeline(estimator) or _splits_columns(estimator):
+        steps = estimator.steps if _is_pipeline(estimator) else estimator.transformers
         return [part for step in steps for part in _with_all_rows(step[1])]
     if wrapped := _PASS_WEIGHTS_ON.get(type(estimator).__name__):
         return _with_all_rows(getattr(estimator, wrapped))
@@ -241,7 +244,7 @@ class Adapted(Estimator):
                 f"{prefix}groups": data.scheme.groups,
                 f"{prefix}time_order": data.scheme.times,
             }
-        with config_context(enable_metadata_routing=False):
+        with sklearn.config_context(enable_metadata_routing=False):
             estimator.fit(self._input(data.table), self._labels(data), **options)
         self.estimator_ = estimator
 
@@ -251,11 +254,11 @@ class Adapted(Estimator):
         if _package(last) == "catboost":  # it predicts on every core, whatever it was fitted on
             options["thread_count"] = last.get_params()["thread_count"]
         if not isinstance(outcome, Classes) or not classifies_rows(self.estimator_):
-            with config_context(enable_metadata_routing=False):
+            with sklearn.config_context(enable_metadata_routing=False):
                 values = np.asarray(self.estimator_.predict(X, **options), float)
             values = values[:, 0] if values.shape == (len(table), 1) else values
             return values.clip(*outcome.bounds)
-        with config_context(enable_metadata_routing=False):
+        with sklearn.config_context(enable_metadata_routing=False):
             shares = np.asarray(self.estimator_.predict_proba(X, **options), float)
         if not self._counts_classes() and hasattr(self.estimator_, "classes_"):
             codes = class_codes(np.asarray(self.estimator_.classes_), outcome.classes)

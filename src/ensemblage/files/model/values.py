@@ -4,11 +4,12 @@ import datetime
 import decimal
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn import model_selection
+import sklearn
 
 from ensemblage.files.model.archive import require
 from ensemblage.files.model.classes import defaults
@@ -17,15 +18,18 @@ from ensemblage.files.model.classes import defaults
 MAX_RANGE = 100_000
 _MAX_PADDING = 256  # NumPy pads every text of an array to the longest
 
-_SPLITTERS = {
-    name: getattr(model_selection, name)
-    for name in (
-        *("KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold", "TimeSeriesSplit"),
-        *("ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit", "PredefinedSplit"),
-        *("LeaveOneOut", "LeavePOut", "LeaveOneGroupOut", "LeavePGroupsOut"),
-        *("RepeatedKFold", "RepeatedStratifiedKFold"),
-    )
-}
+_SPLITTERS = (
+    *("KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold", "TimeSeriesSplit"),
+    *("ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit", "PredefinedSplit"),
+    *("LeaveOneOut", "LeavePOut", "LeaveOneGroupOut", "LeavePGroupsOut"),
+    *("RepeatedKFold", "RepeatedStratifiedKFold"),
+)
+
+
+@cache
+def _splitters() -> dict[str, type]:
+    """scikit-learn imports their module only now, which most commands are spared."""
+    return {name: getattr(sklearn.model_selection, name) for name in _SPLITTERS}
 
 
 class Form(NamedTuple):
@@ -119,8 +123,8 @@ FORMS: dict[str, Form] = {
         _frame,
     ),
     "splitter": Form(
-        _exactly(*_SPLITTERS.values()),
+        lambda value: type(value) in _splitters().values(),
         _splitter_parts,
-        lambda name, arguments: _SPLITTERS[name](**arguments),
+        lambda name, arguments: _splitters()[name](**arguments),
     ),
 }
