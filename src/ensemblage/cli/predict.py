@@ -28,6 +28,8 @@ def _head(tables: Iterator[pa.Table]) -> list[pa.Table]:
 
 
 def run(request: Predict) -> None:
+    if str(request.out) == "-":
+        request.out = None
     check_outputs([request.model, request.data, request.catalog], {"--out": request.out})
     if request.out and request.out.suffix.lower() not in ("", *SUFFIXES):
         raise ValueError(
