@@ -25,10 +25,11 @@ def broad_library(n_rows: int = 1000, n_columns: int = 10) -> dict[str, Any]:
         "n_estimators": 50 if is_long else 200 if is_short else 100,
         "min_samples_split": max(4, n_rows // 2000),
     }
+    boosting = {"max_features": share, "learning_rate": "auto" if is_short or is_long else 0.11}
     smooth_boosting = {
         "splitter": "random",
         "max_leaves": 48 if is_long else 24,
-        "learning_rate": 0.2 if is_long else 0.1,
+        "learning_rate": 0.2 if is_long else 0.1 if is_short else 0.13,
         "min_samples_leaf": 2,
         "max_features": 0.6 * share,
     }
@@ -36,7 +37,7 @@ def broad_library(n_rows: int = 1000, n_columns: int = 10) -> dict[str, Any]:
         "glmnet": "glmnet",
         "gam": Learner("gam", screen=Screener("top_correlation", k=100)) if is_wide else "gam",
         "extra_trees": Learner("forest", params=extra_trees),
-        "boosting": Learner("boosting", params={"max_features": share}),
+        "boosting": Learner("boosting", params=boosting),
         "smooth_boosting": Learner("boosting", params=smooth_boosting),
     }
     if is_short:
