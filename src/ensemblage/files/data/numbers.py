@@ -114,9 +114,11 @@ def require_numbers(cells: Cells, mark: str, other_remedy: str = "") -> Measured
         limits = parse_limits(cells.figures, mark)
         if (words := strays & ~np.isfinite(limits)).any():
             cells.refuse_strays(words, "a number", other_remedy)
+        # Finding a row reads the file up to it, which later batches cannot afford.
+        where = "" if cells.batch.positions[0] else f" in {cells.where(strays)}"
         warn(
-            f"Column {cells.name!r} holds values beyond a limit, such as {cells.first(strays)!r}. "
-            "Each is read as the limit itself."
+            f"Column {cells.name!r} holds values beyond a limit, such as {cells.first(strays)!r}"
+            f"{where}. Each is read as the limit itself."
         )
         numbers = np.where(strays, limits, numbers)
     return Measured(numbers, _notation(cells, numbers))
