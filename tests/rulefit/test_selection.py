@@ -124,3 +124,12 @@ def test_pure_noise_gives_an_empty_or_nearly_empty_model(kind):
         rulefit(kind, max_rules=2000).fit(X, noise).rules().term.nunique() for noise in shuffles
     ]
     assert np.median(sizes) == 0 and np.mean(sizes) <= 1
+
+
+@pytest.mark.parametrize("selection", ["projection", "lasso"])
+@pytest.mark.parametrize("seed", range(6))
+def test_the_path_goes_on_until_a_pure_interaction_has_entered(selection, seed):
+    X = np.random.default_rng(seed).normal(size=(1200, 3))
+    y = 2 * X[:, 2] + X[:, 0] * X[:, 1]  # a model without the product has a loss of 1
+    model = rulefit(selection=selection, max_rules=1500).fit(X[:200], y[:200])
+    assert np.mean((model.predict(X[200:]) - y[200:]) ** 2) < 0.5

@@ -26,8 +26,10 @@ STEPWISE: dict[str, Callable[[Problem], Path]] = {
 }
 METHODS = (*TWO_STAGE, *PENALISED, *STEPWISE)
 
-_FIRST_LASSO = Pace(ratio=0.8, depth=1e-5, patience=2, level=3e-3, tolerance=TUNING_TOLERANCE)
-_PENALISED = Pace(ratio=0.85, depth=1e-5, patience=5, level=1e-3, tolerance=1e-12)
+_FIRST_LASSO = Pace(
+    ratio=0.8, depth=1e-5, patience=2, level=3e-3, tolerance=TUNING_TOLERANCE, least_terms=20
+)
+_PENALISED = Pace(ratio=0.85, depth=1e-5, patience=5, level=1e-3, tolerance=1e-12, least_terms=20)
 _PROJECTION = Pace(ratio=0.6, depth=1e-7, patience=6, level=1e-3, tolerance=1e-7)
 _STEPWISE = Pace(ratio=np.nan, depth=np.nan, patience=10, level=1e-3, tolerance=1e-10)
 _MAX_STEPS = 500
@@ -77,12 +79,13 @@ def _expected_losses(final: Problem, solutions: np.ndarray, curve: Curve) -> np.
     """Each step's loss on new rows.
 
     Held-out losses of similar models differ mostly by chance, while how far a projection strays
-    from the longest is free of the outcome's noise. The held-out loss counts for more, the more
-    rows there are to tell the two apart.
+    from the longest good one is free of the outcome's noise. The held-out loss counts for more,
+    the more rows there are to tell the two apart.
     """
     if final.teacher is None or curve.loss != final.data.outcome.loss():
         return curve.losses
-    longest, lowest = final.scores(solutions[-1]), curve.losses.min()
+    lowest = curve.losses.min()
+    longest = final.scores(solutions[curve.losses <= lowest + curve.standard_error()][-1])
     strays = np.array([final.divergence(final.scores(own), longest) for own in solutions])
     trust = strays / (strays + _DOUBT * lowest / len(curve.rows) + 1e-300)
     return trust * curve.losses + (1 - trust) * (lowest + strays)

@@ -14,6 +14,7 @@ from ensemblage.rulefit.sequences import Steps
 
 TUNING_TOLERANCE = 1e-6
 SLACK = 0.15  # by which a rough lasso lets a term exceed its bound, where a refit follows
+_FALL = 0.005  # a loss that lost this share in its last step is still falling
 _WORTH_THREADS = 5 * 10**7  # cells of a term matrix
 
 
@@ -25,6 +26,7 @@ class Pace(NamedTuple):
     patience: int  # steps past the lowest loss
     level: float  # a loss that moves less than this share in so many steps has levelled
     tolerance: float  # of the final path; the folds' is looser
+    least_terms: int = 0  # that the final path must hold before a turn counts
 
 
 def penalty_grid(problems: list[Problem], paths: list[Path], pace: Pace) -> np.ndarray:
@@ -41,6 +43,12 @@ def penalty_grid(problems: list[Problem], paths: list[Path], pace: Pace) -> np.n
 
 def _follow(path: Path, penalties: np.ndarray, first: int, stop: int, tolerance: float) -> Steps:
     return path.follow(penalties, first, stop, tolerance)
+
+
+def _may_yet_fall(curve: Curve, pace: Pace, final: Problem, size: int) -> bool:
+    """Cheap terms enter first, even by chance, so the loss can rise before an interaction's do."""
+    is_falling = len(curve.losses) > 1 and curve.losses[-1] < (1 - _FALL) * curve.losses[-2]
+    return is_falling or size < min(pace.least_terms, len(final.train) / 4, len(final.numbers) / 2)
 
 
 def _is_over(curve: Curve, pace: Pace, sizes: list[int]) -> bool:
@@ -90,6 +98,7 @@ class Walker:
             sizes += found[-1][0].any(axis=1).sum(axis=1).tolist()
             if len(curve.rows):
                 curve.extend(np.concatenate([scores for _, scores in steps], axis=2))
-                if not to_the_end and _is_over(curve, pace, sizes):
+                must_go_on = to_the_end or _may_yet_fall(curve, pace, final, sizes[-1])
+                if not must_go_on and _is_over(curve, pace, sizes):
                     break
         return [np.concatenate(parts) for parts in zip(*found, strict=True)], curve

@@ -116,7 +116,7 @@ def test_identifiers_keep_their_case(read):
 
 
 def test_a_value_beyond_a_limit_is_the_limit(read):
-    with pytest.warns(UserWarning, match="'<5'"):
+    with pytest.warns(UserWarning, match="'<5' in row 2"):
         table = read(column("<5", "<5", 7.5, "< 5", "≥90", "NA"))
     np.testing.assert_array_equal(table.x, [5, 5, 7.5, 5, 90, np.nan])
     bands = ["<20", "20-39", ">=40"]
