@@ -30,11 +30,12 @@ _ADDITIVE = {
     "linear_scale": 0.4,  # dearer lines, so that a step is not smoothed into them
     "terms": TERM_KINDS,
     "max_terms": None,
-    "selection": "relaxed",
     "alpha": None,
     "l1_ratio": 1.0,
     "choose": "min",
 }
+# The draws take turns: stepwise keeps a strong step sharp, and the lasso keeps many weak effects.
+_SELECTIONS = ("stepwise", "relaxed")
 
 Found = dict[Columns, tuple[float, float]]  # H and strength
 
@@ -87,10 +88,11 @@ def null_draws(
     estimator: Any, question: Question, data: Data, n_null: int, n_jobs: int | None, verbose: bool
 ) -> list[Found]:
     """The statistics of models fitted to outcomes in which nothing interacts."""
-    additive = refitted(estimator, data, derive(data.seed, "additive"), n_jobs=n_jobs, **_ADDITIVE)
-    once = partial(_null_draw, estimator, question, data, data.outcome.held_out(additive, data))
-    seeds = [(derive(data.seed, "null", number),) for number in range(n_null)]
-    return run(once, seeds, n_null, n_jobs=n_jobs, title="Drawing the null", verbose=verbose)
+    fit = partial(refitted, estimator, data, derive(data.seed, "additive"), n_jobs=n_jobs)
+    means = [data.outcome.held_out(fit(selection=own, **_ADDITIVE), data) for own in _SELECTIONS]
+    once = partial(_null_draw, estimator, question, data)
+    tasks = [(means[k % len(means)], derive(data.seed, "null", k)) for k in range(n_null)]
+    return run(once, tasks, n_null, n_jobs=n_jobs, title="Drawing the null", verbose=verbose)
 
 
 def band(largest: np.ndarray) -> float:

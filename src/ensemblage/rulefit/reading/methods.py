@@ -198,7 +198,7 @@ class Readable(ShownWhenFitted, RuleFit):
             Each column with all the others, pairs, or triples. Past 20,000 pairs or triples, only
             those that share a rule are listed: the rest have H = 0.
         n_null : int, default 0
-            Refit the model so often on outcomes drawn from an additive fit; 19 or more is best.
+            Refit the model so often on outcomes drawn from additive fits; 19 or more is best.
             It needs the `X`, `y` and `metadata` (`groups`, `time_order`, `exposure`) of the fit.
         features : list of columns, optional
             Only the sets among these or, if they are fewer than `order`, the sets that hold them.
