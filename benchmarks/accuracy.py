@@ -54,6 +54,7 @@ def _chart(loss: pd.DataFrame, size: pd.DataFrame, path: str) -> None:
         label = name.replace("rulefit", "default") if name in own else name
         ax.annotate(label, (x[name], y[name]), xytext=(5, 6), textcoords="offset points")
     ax.axhline(1, color=style.PALE, zorder=0)
+    ax.margins(y=0.1)
     ax.set(
         xlabel="Conditions in the model",
         ylabel="Test loss, relative to pre's",
