@@ -28,6 +28,12 @@ class FoldScheme:
         groups, times = (None if a is None else a[rows] for a in (self.groups, self.times))
         return FoldScheme(self.weights[rows], groups, times)
 
+    def for_spread_of(self, rows: np.ndarray) -> "FoldScheme":
+        """One group alone shows no spread between groups, so then its rows are the units."""
+        if self.groups is None or np.ptp(self.groups[rows]):
+            return self
+        return FoldScheme(self.weights, None, self.times)
+
     def n_units(self) -> int:
         """The number of groups, or else of rows."""
         return len(self.weights if self.groups is None else distinct(self.groups))

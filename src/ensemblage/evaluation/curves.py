@@ -26,10 +26,7 @@ def _share(part: Scored) -> tuple[float, float, float]:
 def calibration_bins(scored: Scored) -> pd.DataFrame:
     """Up to ten bins of equal weight, which keep tied predictions together."""
     n_bins = int(np.clip(len(distinct(scored.rows)) // _ROWS_IN_BIN, 3, _MOST_BINS))
-    ranks = np.unique(scored.prediction, return_inverse=True)[1]
-    totals = np.bincount(ranks, scored.weights)
-    bins = (n_bins * (totals.cumsum() - totals / 2) / totals.sum()).astype(int)[ranks]
-    parts = (scored.take(bins == k) for k in np.unique(bins))
+    parts = scored.in_bins(scored.prediction, n_bins).values()
     return pd.DataFrame(
         [(part.average(part.prediction), *_share(part)) for part in parts],
         columns=["predicted", "observed", "low", "high"],

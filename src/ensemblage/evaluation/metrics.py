@@ -56,12 +56,10 @@ def subgroups(source: Any, by: Any) -> pd.Categorical | None:
 
 def _measured_alone(part: Scored) -> dict[str, Estimate]:
     """A subgroup's measures. If it is all of one group, the question is about that group alone."""
-    groups, outcome = part.scheme.groups, part.outcome.in_subgroup(part.y, part.weights)
+    outcome = part.outcome.in_subgroup(part.y, part.weights)
     if outcome is None:
         return dict.fromkeys(_measured(part), measures.UNDEFINED)
-    if groups is not None and not np.ptp(groups[part.rows]):
-        part = replace(part, scheme=replace(part.scheme, groups=None))
-    return _measured(replace(part, outcome=outcome))
+    return _measured(replace(part, outcome=outcome, scheme=part.scheme.for_spread_of(part.rows)))
 
 
 def metrics_table(

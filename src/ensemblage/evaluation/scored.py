@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from ensemblage.core.outcomes import Binary, Classes, Outcome
-from ensemblage.core.scheme import FoldScheme
+from ensemblage.core.scheme import FoldScheme, distinct
 from ensemblage.core.survival import Survival, risks
 from ensemblage.core.uncertainty import Estimate, weighted_mean
 from ensemblage.evaluation.held_out import HeldOut
@@ -38,6 +38,13 @@ class Scored:
         """Some of the records."""
         fields = ("rows", "y", "prediction", "exposure")
         return replace(self, **{field: getattr(self, field)[chosen] for field in fields})
+
+    def in_bins(self, values: np.ndarray, n_bins: int) -> dict[int, Self]:
+        """The records in bins of equal weight, from the lowest values up. Ties stay together."""
+        ranks = np.unique(values, return_inverse=True)[1]
+        totals = np.bincount(ranks, self.weights)
+        bins = (n_bins * (totals.cumsum() - totals / 2) / totals.sum()).astype(int)[ranks]
+        return {k: self.take(bins == k) for k in distinct(bins).tolist()}
 
     def average(self, values: np.ndarray) -> float:
         """The weighted mean of one value a record."""

@@ -1,6 +1,6 @@
 """Held-out loss along a path of models, and the step of it to choose."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -41,11 +41,7 @@ class Curve:
         return int(self.losses.argmin())
 
     def _mean(self, values: np.ndarray) -> Estimate:
-        """One group alone shows no spread between groups, so then its rows are the units."""
-        scheme = self.data.scheme
-        if scheme.groups is not None and not np.ptp(scheme.groups[self.rows]):
-            scheme = replace(scheme, groups=None)
-        return weighted_mean(values, self.rows, scheme)
+        return weighted_mean(values, self.rows, self.data.scheme.for_spread_of(self.rows))
 
     def standard_error(self) -> float:
         """That of the lowest loss."""

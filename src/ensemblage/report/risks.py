@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ensemblage.core.periods import FollowUp
+from ensemblage.core.scheme import distinct
 from ensemblage.core.survival import risks
 from ensemblage.core.text import figure
 from ensemblage.core.uncertainty import Estimate
@@ -28,10 +29,7 @@ def _risks(scored: Scored) -> np.ndarray:
 def _groups(scored: Scored) -> dict[str, Scored]:
     """Groups of equal weight, which keep tied risks together."""
     names = _FIFTHS if scored.y[:, 1].sum() >= _EVENTS_FOR_FIFTHS else _THIRDS
-    ranks = np.unique(_risks(scored), return_inverse=True)[1]
-    totals = np.bincount(ranks, scored.weights)
-    codes = (len(names) * (totals.cumsum() - totals / 2) / totals.sum()).astype(int)[ranks]
-    return {names[code]: scored.take(codes == code) for code in np.unique(codes)}
+    return {names[k]: part for k, part in scored.in_bins(_risks(scored), len(names)).items()}
 
 
 def _survival(part: Scored, times: np.ndarray) -> np.ndarray:
@@ -68,7 +66,7 @@ def risk_groups(scored: Scored) -> tuple[Grid, Plot]:
     )
     fields = [
         words("Predicted risk", groups),
-        numbers("Rows", [len(np.unique(part.rows)) for part in groups.values()], "{:,.0f}".format),
+        numbers("Rows", [len(distinct(part.rows)) for part in groups.values()], "{:,.0f}".format),
         numbers("Predicted", [part.average(_risks(part)) for part in groups.values()], percent),
         numbers("Observed", observed, percent),
         spans("95% interval", lows, highs, percent),

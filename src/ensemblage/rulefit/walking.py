@@ -45,14 +45,15 @@ def _follow(path: Path, penalties: np.ndarray, first: int, stop: int, tolerance:
     return path.follow(penalties, first, stop, tolerance)
 
 
-def _may_yet_fall(curve: Curve, pace: Pace, final: Problem, size: int) -> bool:
-    """Cheap terms enter first, even by chance, so the loss can rise before an interaction's do."""
+def _is_over(curve: Curve, pace: Pace, final: Problem, sizes: list[int]) -> bool:
+    """Cheap terms enter first, even by chance, and dearer ones may be yet to come.
+
+    So a rise counts only once the path holds enough terms, and a level loss only while they enter.
+    """
     is_falling = len(curve.losses) > 1 and curve.losses[-1] < (1 - _FALL) * curve.losses[-2]
-    return is_falling or size < min(pace.least_terms, len(final.train) / 4, len(final.numbers) / 2)
-
-
-def _is_over(curve: Curve, pace: Pace, sizes: list[int]) -> bool:
-    """A level loss counts only while terms are entering: else dearer ones may be yet to come."""
+    least_terms = min(pace.least_terms, len(final.train) / 4, len(final.numbers) / 2)
+    if is_falling or sizes[-1] < least_terms:
+        return False
     patience = pace.patience
     is_long_past = curve.has_turned(3 * patience, 0) and curve.losses[-1] != curve.losses[0]
     is_growing = sizes[-1] >= sizes[max(0, len(sizes) - 1 - patience)] + patience
@@ -98,7 +99,6 @@ class Walker:
             sizes += found[-1][0].any(axis=1).sum(axis=1).tolist()
             if len(curve.rows):
                 curve.extend(np.concatenate([scores for _, scores in steps], axis=2))
-                must_go_on = to_the_end or _may_yet_fall(curve, pace, final, sizes[-1])
-                if not must_go_on and _is_over(curve, pace, sizes):
+                if not to_the_end and _is_over(curve, pace, final, sizes):
                     break
         return [np.concatenate(parts) for parts in zip(*found, strict=True)], curve
